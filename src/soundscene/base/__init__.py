@@ -1,0 +1,1 @@
+"""Errors, atomic writing, compilation and parallel work."""

@@ -1,0 +1,42 @@
+"""Array types, and compilation of the few loops that NumPy cannot run fast."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Booleans: TypeAlias = NDArray[np.bool_]
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def compiled(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a loop with Numba on first use, cached on disk and free of the interpreter lock.
+
+    Numba is imported only then, so a compiled function cannot call another.
+    """
+
+    @cache
+    def machine_code() -> Callable[P, R]:
+        import numba
+
+        jit = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+        # Raised when neither the install nor the home folder is writable.
+        with suppress(RuntimeError):
+            jit.enable_caching()
+        return cast("Callable[P, R]", jit)
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        return machine_code()(*args, **kwargs)
+
+    return call

@@ -1,0 +1,1 @@
+"""Label tables and result files: each format's reader beside its writer."""

@@ -1,0 +1,1 @@
+"""Everything that is fitted. The lowest layer that may import scikit-learn."""

@@ -1,0 +1,1 @@
+"""Stages, the model and its file, prediction and timelines. Nothing here learns."""

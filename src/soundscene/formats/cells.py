@@ -1,0 +1,146 @@
+"""Delimited text as rows of cells, and cells as lines of text.
+
+Rows are numbered from 1 as a spreadsheet shows them, blank ones included.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from soundscene.base.errors import InputError
+
+MOST_BYTES = 100_000_000
+MOST_TITLE_ROWS = 100
+
+_DELIMITERS = "\t;,|"
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_CLOCK = re.compile(r"\d+(:[0-5]\d){1,2}(\.\d+)?")
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS_MARK = re.compile(r"(?<=\d)(,(?=\d{3}\.)|\.(?=\d{3},)|[\s'](?=\d{3}\b))")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b")) | {ord("\xa0"): " "}
+
+
+class Row(NamedTuple):
+    """A row's number and its cells, without the spaces around them or empty cells at the end."""
+
+    number: int
+    cells: list[str]
+
+    def cell(self, column: int | None) -> str:
+        """The text in a column, which is empty where the table or the row has no such column."""
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The rows of a file that hold something: its header, if it has one, and those below it."""
+
+    path: Path
+    header: list[str]
+    rows: list[Row]
+
+    def seconds(self, text: str) -> float:
+        """A time written in seconds, as m:ss or as h:mm:ss."""
+        if _THOUSANDS_OR_DECIMAL.fullmatch(text) and ("," in text) != self._has_decimal_commas:
+            raise InputError(f"the time {text!r} may be decimal or thousands: write it as 1234.5")
+        plain = _THOUSANDS_MARK.sub("", text).replace(",", ".")
+        if not (_NUMBER.fullmatch(plain) or _CLOCK.fullmatch(plain)):
+            raise InputError(f"{text!r} is not a time in seconds, m:ss or h:mm:ss")
+        return sum(float(part) * 60.0**i for i, part in enumerate(reversed(plain.split(":"))))
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return any(
+            re.fullmatch(r"[\d.]+,\d+", cell) and not _THOUSANDS_OR_DECIMAL.fullmatch(cell)
+            for row in self.rows
+            for cell in row.cells
+        )
+
+
+def read_text(path: Path) -> str:
+    """The text of a UTF-8 table of at most `MOST_BYTES`."""
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path}: a table may have at most {MOST_BYTES // 10**6} MB")
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error
+    except UnicodeDecodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: is not UTF-8 text: save it as UTF-8 ('CSV UTF-8' in Excel)")
+    return text
+
+
+def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> Sheet:
+    """Read a table. Its delimiter is the one that reveals a header, or else the most common."""
+    text = read_text(path)
+    top = text.split("\n", MOST_TITLE_ROWS)[:MOST_TITLE_ROWS]
+
+    def evidence(delimiter: str) -> tuple[bool, int]:
+        split = [line.split(delimiter) for line in top if delimiter in line]
+        return any(map(is_header, split)), len(split)
+
+    rows = _rows(path, text, max(_DELIMITERS, key=evidence))
+    for index, row in enumerate(rows[:MOST_TITLE_ROWS]):
+        if is_header(row.cells):
+            # Tables that were joined end to end repeat their header.
+            return Sheet(path, row.cells, [r for r in rows[index:] if r.cells != row.cells])
+    return Sheet(path, [], rows)
+
+
+def _rows(path: Path, text: str, delimiter: str) -> list[Row]:
+    records: list[list[str]] = []
+    padding = re.compile(rf'(?<=") +(?={re.escape(delimiter)}|$)', re.MULTILINE)
+    lines = io.StringIO(padding.sub("", text))
+    try:
+        records.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        if delimiter != "\t":
+            message = f"{path}, row {len(records) + 1}: check its quotation marks ({error})"
+            raise InputError(message) from error
+        # Audacity and Raven quote nothing, so a quotation mark in their labels is only text.
+        records = [line.split("\t") for line in text.split("\n")]
+    rows = (Row(number, _trimmed(cells)) for number, cells in enumerate(records, start=1))
+    return [row for row in rows if row.cells]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [_unguarded(cell.translate(_INVISIBLE).strip()) for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def heading(cell: str) -> str:
+    """A column's name without case, spaces or punctuation: `Start (s)` is `starts`."""
+    return re.sub(r"[\W_]+", "", cell.casefold())
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """A line of CSV in which no cell is a formula to a spreadsheet."""
+    return ",".join(_quoted(_guarded(str(cell))) for cell in cells) + "\n"
+
+
+def tab_line(cells: Iterable[object]) -> str:
+    """A line of a format that has no quoting, so tabs and line breaks in a cell become spaces."""
+    return "\t".join(" ".join(str(c).replace("\t", " ").splitlines()) for c in cells) + "\n"
+
+
+def _quoted(cell: str) -> str:
+    # Semicolons and tabs too: some spreadsheets split on them, which could expose a formula.
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', cell) else cell
+
+
+def _guarded(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

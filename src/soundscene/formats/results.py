@@ -1,0 +1,65 @@
+"""Predictions and timelines as lines of text, made only as they are asked for."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+
+from soundscene.base.errors import UsageError
+from soundscene.formats import audacity, dcase, raven, tables
+from soundscene.model.results import Label, Prediction, Segment
+
+
+def prediction_lines(
+    format: str, results: Iterable[tuple[str, Prediction]], classes: Sequence[Label]
+) -> Iterator[str]:
+    """Each file's prediction as `csv`, `json` or `dcase`."""
+    match format:
+        case "csv":
+            return tables.prediction_lines(results, classes)
+        case "json":
+            return (_prediction_json(file, prediction) for file, prediction in results)
+        case "dcase":
+            return dcase.prediction_lines(results)
+    raise UsageError(f"format must be csv, json or dcase, got {format!r}")
+
+
+def segment_lines(
+    format: str, results: Iterable[tuple[str, Sequence[Segment]]], top_frequency: float
+) -> Iterator[str]:
+    """Each file's segments as `csv`, `json`, `audacity` or `raven`.
+
+    Audacity labels do not name their recording, so they suit only one. A Raven selection reaches
+    up to `top_frequency` hertz.
+    """
+    match format:
+        case "csv":
+            return tables.segment_lines(results)
+        case "json":
+            return (_segment_json(file, one) for file, segments in results for one in segments)
+        case "audacity":
+            return audacity.segment_lines(one for _, segments in results for one in segments)
+        case "raven":
+            return raven.segment_lines(results, top_frequency)
+    raise UsageError(f"format must be csv, json, audacity or raven, got {format!r}")
+
+
+def _prediction_json(file: str, prediction: Prediction) -> str:
+    return _json_line(
+        file=file,
+        label=prediction.label,
+        familiar=bool(prediction.familiar),
+        probabilities={name: float(share) for name, share in prediction.probabilities.items()},
+    )
+
+
+def _segment_json(file: str, segment: Segment) -> str:
+    return _json_line(
+        file=file,
+        start=round(float(segment.start), 3),
+        end=round(float(segment.end), 3),
+        label=segment.label,
+        probability=float(segment.probability),
+    )
+
+
+def _json_line(**fields: object) -> str:
+    return json.dumps(fields) + "\n"

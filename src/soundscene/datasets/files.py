@@ -1,0 +1,69 @@
+"""Finding audio files."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from soundscene.base.errors import note
+from soundscene.base.files import PathLike
+
+AUDIO_SUFFIXES = frozenset(
+    {
+        *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".caf"),
+        *(".flac", ".wv", ".ape", ".ogg", ".oga", ".opus", ".mp2", ".mp3", ".m4a", ".m4b"),
+        *(".aac", ".ac3", ".amr", ".wma", ".mka", ".mp4", ".m4v", ".mov", ".mkv", ".webm"),
+        *(".avi", ".3gp", ".mpg", ".mpeg", ".mts", ".m2ts", ".ogv", ".wmv", ".flv"),
+    }
+)
+# What macOS, Windows and Synology leave on a card, a disk or in an archive.
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"})
+
+
+def audio_files(paths: Iterable[PathLike]) -> list[Path]:
+    """The files named, and the audio and video files under the folders named, each once.
+
+    A missing file and a folder without audio stay in the list, for the reader to report.
+    """
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        inside = filter(is_audio, files_under(path)) if is_folder(path) else ()
+        for file in list(inside) or [path]:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def is_audio(path: Path) -> bool:
+    """Whether a file is named like audio or video."""
+    return path.suffix.lower() in AUDIO_SUFFIXES
+
+
+def is_folder(path: Path) -> bool:
+    """Whether a path is a folder. Unlike `Path.is_dir`, it is false for one out of reach."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def is_file(path: Path) -> bool:
+    """Whether a path is a file. Unlike `Path.is_file`, it is false for one out of reach."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def contents(folder: Path) -> list[Path]:
+    """What a folder holds, sorted, without hidden and system entries."""
+    try:
+        names = sorted(path.name for path in folder.iterdir())
+    except OSError as error:
+        note(f"{folder}: is passed over, as it cannot be read: {error.strerror or error}")
+        return []
+    return [folder / name for name in names if name[0] != "." and name not in _SYSTEM_FOLDERS]
+
+
+def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every visible file below a folder, in order. A link back to a folder `above` is a loop."""
+    real = folder.resolve()
+    if any(walked.is_relative_to(real) for walked in above):
+        return
+    for path in contents(folder):
+        if is_folder(path):
+            yield from files_under(path, above | {real})
+        else:
+            yield path

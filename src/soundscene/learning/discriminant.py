@@ -1,0 +1,84 @@
+"""Directions along the bands that tell classes apart (2D-FDA), or that vary the most (PCA).
+
+`X` is (clips, bands, values) and `classes` numbers each clip's class from 0 without gaps. Clips are
+read in batches, so `X` may be a memory map. Equation numbers are Kobayashi and Ye's (2016).
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.linalg
+
+from soundscene.base.arrays import Floats, Integers
+
+# The ridge on a total scatter matrix, as a share of its mean diagonal.
+RIDGE = 0.01
+
+_BATCH_SIZE = 2**18
+
+
+def band_scatters(X: Floats, classes: Integers) -> tuple[Floats, Floats]:
+    """The total and between-class scatter of the bands, each (bands, bands).
+
+    Equations 5 and 6 give the projection of the values onto their C - 1 most discriminant
+    directions; equations 7 and 8 give the scatter of the bands after it.
+    """
+    transposed = X.transpose(0, 2, 1)
+    total, between = scatters(transposed, classes, np.eye(X.shape[1]))
+    _, directions = fisher_directions(total, between)
+    return scatters(X, classes, directions[:, : classes.max()])
+
+
+def scatters(X: Floats, classes: Integers, projection: Floats) -> tuple[Floats, Floats]:
+    """The mean of D P P' D' over clips, and the same with each clip replaced by its class's mean.
+
+    D is a clip less the mean of all clips, and P is the (values, k) `projection`.
+    """
+    counts = np.bincount(classes)
+    total = np.zeros((X.shape[1], X.shape[1]))
+    class_sums = np.zeros((len(counts), X.shape[1], projection.shape[1]))
+    for clips, deviations in _centred_batches(X):
+        projected = deviations @ projection
+        total += _gram(projected)
+        members = classes[clips] == np.arange(len(counts))[:, None]
+        class_sums += np.tensordot(members, projected, 1)
+    return total / len(X), _gram(class_sums / np.sqrt(counts)[:, None, None]) / len(X)
+
+
+def fisher_directions(total: Floats, between: Floats) -> tuple[Floats, Floats]:
+    """The ratios and P that solve between P = total P diag(ratios) (equation 2), best first."""
+    ridge = RIDGE * total.diagonal().mean() or 1.0
+    ratios, directions = scipy.linalg.eigh(between, total + ridge * np.eye(len(total)))
+    return ratios[::-1], directions[:, ::-1]
+
+
+def discriminant_subspace(X: Floats, classes: Integers) -> Floats:
+    """A = QQ', the (bands, bands) projector onto the first C - 1 discriminant directions.
+
+    They are kept to half of the bands, since a projector onto all of them would favour none, and to
+    those along which the classes differ at all.
+    """
+    ratios, directions = fisher_directions(*band_scatters(X, classes))
+    count = min(classes.max(), max(1, len(ratios) // 2), np.count_nonzero(ratios > 1e-10))
+    basis: Floats = np.linalg.qr(directions[:, :count]).Q
+    return basis @ basis.T
+
+
+def principal_directions(X: Floats) -> Floats:
+    """The eigenvectors of the bands' scatter, by falling variance: (bands, bands)."""
+    total = sum(_gram(deviations) for _, deviations in _centred_batches(X))
+    return np.linalg.eigh(total).eigenvectors[:, ::-1]
+
+
+def _centred_batches(X: Floats) -> Iterator[tuple[slice, Floats]]:
+    mean = X.mean(axis=0, dtype=np.float64)
+    step = max(1, _BATCH_SIZE // mean.size)
+    for first in range(0, len(X), step):
+        clips = slice(first, first + step)
+        yield clips, X[clips] - mean
+
+
+def _gram(matrices: Floats) -> Floats:
+    """The sum of M M' over a stack of matrices."""
+    side_by_side = matrices.transpose(1, 0, 2).reshape(matrices.shape[1], -1)
+    return side_by_side @ side_by_side.T

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import uniform_filter1d
 
-from soundscene.features.hog import cell_frequencies, mean_hog, resize_bands
+from soundscene.features.hog import cell_frequencies, mean_hog, resize_bands, smooth_frames
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +103,13 @@ def test_resizing_interpolates_each_frame(bands, height):
     places = np.linspace(0, bands - 1, height)
     expected = np.transpose([np.interp(places, np.arange(bands), frame) for frame in image.T])
     np.testing.assert_allclose(resize_bands(image, height), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("width", [1, 2, 5, 40])
+def test_smoothing_is_a_moving_mean_along_time(width):
+    image = noise(4, 20)
+    expected = uniform_filter1d(image, width, axis=1, mode="nearest")
+    np.testing.assert_allclose(smooth_frames(image, width), expected, atol=1e-6)
 
 
 def test_a_tone_shows_in_the_cell_at_its_frequency():

@@ -44,6 +44,17 @@ def mean_hog(image: Floats, cell_height: int = 8, cell_width: int = 8) -> Floats
     return sums
 
 
+def smooth_frames(image: Floats, width: int) -> Floats:
+    """The moving mean of (bands, frames) over `width` frames, end frames repeated: float32.
+
+    It lets steady ridges stand out from the flicker of noise, which otherwise sets the directions.
+    """
+    width = max(1, width)
+    padded = np.pad(image, ((0, 0), (width // 2 + 1, (width - 1) // 2)), mode="edge")
+    sums = np.cumsum(padded, axis=1, dtype=np.float64)
+    return ((sums[:, width:] - sums[:, :-width]) / width).astype(np.float32)
+
+
 def resize_bands(image: Floats, height: int) -> Floats:
     """Interpolate (bands, frames) linearly to (height, frames), float32, keeping the end bands."""
     position = np.linspace(0, len(image) - 1, height)

@@ -119,9 +119,9 @@ def scene(name: str, seconds: float, rate: int, rng: Generator) -> Floats:
         raise UsageError(f"the scene must be one of {', '.join(SCENES)}, got {name!r}")
     n = round(seconds * rate)
     background = rng.uniform(0.1, 0.5) * _noise(n, rate, rng, 2 ** rng.uniform(7, 11), 2.0)
-    level: float = 10 ** (rng.uniform(-38, -22) / 20)
+    level = 10 ** (rng.uniform(-38, -22) / 20)
     sound = _unit(_unit(_SOUNDS[name](n, rate, rng)) + background)
-    return np.clip(level * sound, -1, 1).astype(np.float32)
+    return np.asarray(np.clip(level * sound, -1, 1), dtype=np.float32)
 
 
 def write_scenes(folder: PathLike, *, seed: int = 0) -> None:

@@ -19,7 +19,7 @@ Folders: TypeAlias = tuple[str, ...]
 ESC_NAME = re.compile(r"(?P<fold>[1-5])-(?P<group>\d+)-[A-Z](?P<target>-\d{1,2})?")
 _TUT_NAME = re.compile(r"(?P<group>[a-z]\d{3})_\d{1,5}_\d{1,5}")
 _TAU_NAME = re.compile(r"[a-z_]+-(?P<group>[a-z]+-\d+)-\d+(-\d+)?-([a-d]|s\d{1,2})")
-_URBANSOUND_NAME = re.compile(r"(?!(19|20)\d\d-[1-9]-[1-9])(?P<group>\d{3,6})-\d-\d{1,2}-\d{1,3}")
+_URBANSOUND_NAME = re.compile(r"(?!(19|20)\d\d-[1-9]-[1-9])(?P<group>\d{3,6})-\d-\d{1,3}-\d{1,3}")
 _SCHEMES = (_TUT_NAME, _TAU_NAME, ESC_NAME, _URBANSOUND_NAME)
 _PIECE_NAME = re.compile(r"(.+)_(\d{1,5})_(\d{1,5})")
 
@@ -125,10 +125,19 @@ def _are_pieces(spans: set[tuple[int, int]]) -> bool:
 
 def _by_folder(folders: list[Folders], labels: Sequence[Label]) -> Groups:
     """The first folder between class and file that tells clips apart."""
-    level = _class_level(folders, labels)
-    below = [_below_class(path, level, label) for path, label in zip(folders, labels, strict=True)]
+    top = shared_depth([path for path in folders if path])
+    below = list(map(_places, _from_class_down([path[top:] for path in folders], labels)))
     shared = shared_depth(below)
     return [path[shared] if len(path) > shared else None for path in below]
+
+
+def _from_class_down(folders: list[Folders], labels: Sequence[Label]) -> list[Folders]:
+    named = [(path, str(label)) for path, label in zip(folders, labels, strict=True)]
+    if all(name in path and not name.isdigit() for path, name in named):
+        # From the end, because of `train/train`.
+        return [path[-1 - path[::-1].index(name) :] for path, name in named]
+    level = _class_level(folders, labels)
+    return [() if level is None else path[level:] for path in folders]
 
 
 def _class_level(folders: list[Folders], labels: Sequence[Label]) -> int | None:
@@ -148,15 +157,13 @@ def _class_level(folders: list[Folders], labels: Sequence[Label]) -> int | None:
     return None
 
 
-def _below_class(path: Folders, level: int | None, label: Label) -> Folders:
-    if level is None and str(label) in path:  # Class folders at several depths.
-        level = len(path) - 1 - path[::-1].index(str(label))
-    if level is None:
-        return ()
+def _places(path: Folders) -> Folders:
+    """The folders below a class folder that could name a place, unlike `bus/wav` or `bus/bus`."""
     return tuple(
         name
-        for name in path[level + 1 :]
-        if name != path[level] and name.casefold() not in PLAIN_FOLDERS and not side_of(name)
+        for name in path[1:]
+        if name.isdigit()
+        or not (name == path[0] or name.casefold() in PLAIN_FOLDERS or side_of(name))
     )
 
 

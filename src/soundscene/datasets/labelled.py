@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,13 @@ from typing import NamedTuple
 from soundscene.audio.clips import Clip, Excerpt
 from soundscene.base.errors import InputError, note, some
 from soundscene.datasets.dataset import Dataset
-from soundscene.datasets.folds import folds_of
+from soundscene.datasets.folds import folds_of, side_of
 from soundscene.datasets.groups import Grouping, find_groups
 from soundscene.datasets.locating import Locator
 from soundscene.formats.entries import Entry, LabelFile, row_problem
 from soundscene.model.results import SILENT, UNKNOWN, Label
+
+_WHOLE_NUMBER = re.compile(r"^0*(\d+)([.,]0+)?$")
 
 
 class _Located(NamedTuple):
@@ -55,20 +58,29 @@ def from_entries(
 
 def _id(cell: str | None) -> str | None:
     """A group or a fold, the same however it was typed: `Site1` and `site1`, `1` and `1.0`."""
-    return cell and re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", cell.casefold())
+    return cell and _WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFKC", cell).casefold())
 
 
 def _locate(table: LabelFile, locator: Locator, problems: list[InputError]) -> Iterator[_Located]:
     files = locator.files(table.path, (entry.file for entry in table.entries if entry.file))
-    has_folds = any(entry.fold for entry in table.entries)
+    strays = _stray_folds([entry.fold for entry in table.entries])
     for entry in table.entries:
         file = files.get(entry.file) if entry.file else locator.recording_of(table.path)
         if file is None:
             problems.append(row_problem(table.path, entry.row, f"{entry.file}: no such file"))
-        elif has_folds and not entry.fold:
-            problems.append(row_problem(table.path, entry.row, f"{file.name} has no fold"))
+        elif entry.fold in strays:
+            cause = f"{entry.fold!r} is not one of the folds" if entry.fold else "has no fold"
+            problems.append(row_problem(table.path, entry.row, cause))
         else:
             yield _Located(table.path, entry, file)
+
+
+def _stray_folds(folds: list[str | None]) -> set[str | None]:
+    """Cells that would make a fold of their own by mistake: blanks, and a few odd words."""
+    counts = Counter(filter(None, folds))
+    words = {fold for fold in counts if not _WHOLE_NUMBER.match(fold) and not side_of(fold)}
+    are_few = sum(counts[word] for word in words) < counts.total() / 2
+    return {None, *(words if are_few else ())} if counts else set()
 
 
 def _agreed(located: list[_Located], problems: list[InputError]) -> Iterator[_Located]:
@@ -103,7 +115,7 @@ def _conflict(items: list[_Located]) -> InputError | None:
 def _note_doubtful_labels(source: Path, entries: list[Entry]) -> None:
     spellings = defaultdict(list)
     for label in sorted({entry.label for entry in entries}):
-        spellings[_id(" ".join(label.split()))].append(repr(label))
+        spellings[_id(" ".join(label.rstrip(".").split()))].append(repr(label))
     for alike in spellings.values():
         if len(alike) > 1:
             note(f"{source}: {' and '.join(alike)} are read as different classes")

@@ -9,7 +9,7 @@ from soundscene.formats.cells import Row, Sheet, tab_line
 from soundscene.formats.entries import Entry, LabelFile, read_entries
 from soundscene.model.results import Segment
 
-_TIME = re.compile(r"-?\d[\d.,: ]*")
+_TIME = re.compile(r"-?\d[\d.,: eE+-]*")
 _FREQUENCY_LINE = "\\"
 
 

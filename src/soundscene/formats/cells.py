@@ -6,6 +6,7 @@ Rows are numbered from 1 as a spreadsheet shows them, blank ones included.
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,9 +48,10 @@ class Sheet:
 
     def seconds(self, text: str) -> float:
         """A time written in seconds, as m:ss or as h:mm:ss."""
-        if _THOUSANDS_OR_DECIMAL.fullmatch(text) and ("," in text) != self._has_decimal_commas:
+        plain = unicodedata.normalize("NFKC", text).removesuffix("s").rstrip()
+        if _THOUSANDS_OR_DECIMAL.fullmatch(plain) and ("," in plain) != self._has_decimal_commas:
             raise InputError(f"the time {text!r} may be decimal or thousands: write it as 1234.5")
-        plain = _THOUSANDS_MARK.sub("", text).replace(",", ".")
+        plain = _THOUSANDS_MARK.sub("", plain).replace(",", ".")
         if not (_NUMBER.fullmatch(plain) or _CLOCK.fullmatch(plain)):
             raise InputError(f"{text!r} is not a time in seconds, m:ss or h:mm:ss")
         return sum(float(part) * 60.0**i for i, part in enumerate(reversed(plain.split(":"))))

@@ -9,6 +9,7 @@ from soundscene.formats.entries import Entry, LabelFile, read_entries
 from soundscene.model.results import SILENT, Prediction
 
 _FILE_NAME = re.compile(r".+\.[A-Za-z3][A-Za-z0-9]{1,3}")
+_TUT_RECORDING = re.compile(r"[a-z]\d{3}")
 
 
 def is_listing(row: Row) -> bool:
@@ -27,8 +28,9 @@ def read_list(sheet: Sheet) -> LabelFile:
 
 
 def _has_unknown_cells(row: Row) -> bool:
-    names_recording = len(row.cells) == 3 and f"{row.cell(2)}_" in row.cell(0)
-    return len(row.cells) > 2 and not names_recording
+    third = row.cell(2)
+    is_recording = f"{third}_" in row.cell(0) or _TUT_RECORDING.fullmatch(third)
+    return len(row.cells) > (3 if is_recording else 2)
 
 
 def _entry(row: Row) -> Entry:

@@ -1,6 +1,7 @@
 """What a label file says, whatever its format."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,8 +11,8 @@ from typing import NamedTuple
 from soundscene.base.errors import InputError
 from soundscene.formats.cells import Row
 
-# How R, pandas, Excel and databases write an empty cell.
-_MISSING = frozenset({"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"})
+# An empty cell as R, pandas and databases write it, and a spreadsheet's errors.
+_MISSING = re.compile(r"|NA|N/A|n/a|<NA>|NaN|nan|NULL|null|#N/A|#[A-Z/0]+[!?]")
 
 
 class Entry(NamedTuple):
@@ -59,7 +60,7 @@ def row_problem(path: Path, row: int, cause: str) -> InputError:
 
 def value_of(cell: str) -> str | None:
     """A cell's text with accents in one spelling, or None if it stands for no value."""
-    return unicodedata.normalize("NFC", cell) if cell and cell not in _MISSING else None
+    return None if _MISSING.fullmatch(cell) else unicodedata.normalize("NFC", cell)
 
 
 def _checked(entry: Entry) -> Entry:

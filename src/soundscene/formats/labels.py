@@ -1,11 +1,12 @@
 """Reading a label file of any format, which its content decides."""
 
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 
 from soundscene.base.errors import InputError, some
 from soundscene.formats import audacity, dcase, raven, tables
-from soundscene.formats.cells import MOST_TITLE_ROWS, read_sheet
+from soundscene.formats.cells import Row, Sheet, read_sheet
 from soundscene.formats.entries import LabelFile
 
 
@@ -16,14 +17,24 @@ def read_label_file(path: Path) -> LabelFile:
         return raven.read_selections(sheet)
     if sheet.header:
         return tables.read_table(sheet)
-    for index, row in enumerate(sheet.rows[:MOST_TITLE_ROWS]):
-        if audacity.is_label(row):
-            return audacity.read_labels(replace(sheet, rows=sheet.rows[index:]))
-        if dcase.is_listing(row):
-            return dcase.read_list(replace(sheet, rows=sheet.rows[index:]))
-        if len(row.cells) > 1:  # Not a title but a header, whose columns could hold anything.
-            raise InputError(
-                f"{path}, row {row.number}: needs columns named path and label, "
-                f"got {some([repr(cell[:40]) for cell in row.cells], 10)}"
-            )
-    raise InputError(f"{path}: holds no labels: it needs columns named path and label")
+    return _read_headerless(replace(sheet, rows=list(dropwhile(_is_title, sheet.rows))))
+
+
+def _is_title(row: Row) -> bool:
+    return len(row.cells) == 1 and not dcase.is_listing(row)
+
+
+def _read_headerless(sheet: Sheet) -> LabelFile:
+    if not sheet.rows:
+        raise InputError(f"{sheet.path}: holds no labels: it needs columns named path and label")
+    first = sheet.rows[0]
+    if dcase.is_listing(first):
+        return dcase.read_list(sheet)
+    # A first row of words is a header that is not understood: its columns could hold anything.
+    has_digits = any(map(str.isdigit, first.cell(0) + first.cell(1)))
+    if has_digits and any(map(audacity.is_label, sheet.rows)):
+        return audacity.read_labels(sheet)
+    raise InputError(
+        f"{sheet.path}, row {first.number}: needs columns named path and label, "
+        f"got {some([repr(cell[:40]) for cell in first.cells], 10)}"
+    )

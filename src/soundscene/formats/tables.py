@@ -85,9 +85,11 @@ def _check_time_columns(sheet: Sheet, columns: dict[str, int]) -> None:
             if _OTHER_UNIT.fullmatch(heading(cell)):
                 raise InputError(f"{sheet.path}: give {cell!r} in seconds, as start or end")
         if "end" in columns:
-            raise InputError(f"{sheet.path}: has end times but no start column")
+            raise InputError(
+                f"{sheet.path}: has end times but no start: add it, or rename the column"
+            )
     elif "end" not in columns and "duration" not in columns:
-        raise InputError(f"{sheet.path}: has start times but no end or duration column")
+        raise InputError(f"{sheet.path}: has start times but no end: add it, or rename the column")
 
 
 def _entry(sheet: Sheet, columns: dict[str, int], row: Row) -> Entry:

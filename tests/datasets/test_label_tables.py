@@ -1,0 +1,99 @@
+import pytest
+
+from soundscene.audio.clips import Excerpt
+from soundscene.base.errors import InputError, Note
+from soundscene.datasets.reading import read_dataset
+
+
+@pytest.fixture
+def read(tree):
+    def write_and_read(*rows):
+        root = tree("a.wav", "b.wav", "c.wav", "d.wav", texts={"t.csv": "\n".join(rows)})
+        return read_dataset(root / "t.csv")
+
+    return write_and_read
+
+
+@pytest.mark.parametrize(
+    ("table", "written", "file"),
+    [
+        ("t.csv", "bus\\a.wav", "bus/a.wav"),
+        ("t.csv", "a.wav", "audio/a.wav"),
+        ("meta/t.csv", "a.wav", "audio/a.wav"),
+        ("meta/t.csv", "audio/a.wav", "audio/a.wav"),
+        ("t.csv", "a", "a.flac"),
+        ("t.csv", "caf\u00e9.wav", "cafe\u0301.WAV"),
+    ],
+)
+def test_paths_are_found_from_the_table(tree, monkeypatch, table, written, file):
+    root = tree(file, texts={table: f"path,label\n{written},bus"})
+    assert read_dataset(root / table).clips[0].samefile(root / file)
+    monkeypatch.chdir((root / table).parent)
+    assert read_dataset("t.csv").clips[0].samefile(root / file)
+
+
+def test_a_namesake_elsewhere_does_not_stand_in_for_a_missing_file(tree):
+    text = "path,label\na.wav,bus\nb.wav,bus\nc.wav,bus"
+    root = tree("set/a.wav", "set/b.wav", "c.wav", texts={"set/t.csv": text})
+    dataset = read_dataset(root / "set/t.csv")
+    assert len(dataset.clips) == 2
+    assert "t.csv, row 4: c.wav: no such file" in str(*dataset.problems)
+
+
+def test_a_repeated_row_counts_once_and_two_labels_are_named_with_their_rows(read):
+    dataset = read("path,label", "a.wav,bus", "b.wav,bus", "./a.wav,bus", "b.wav,park")
+    assert [clip.name for clip in dataset.clips] == ["a.wav"]
+    assert "rows 3, 5: b.wav has more than one label: bus, park" in str(*dataset.problems)
+
+
+def test_a_table_with_no_usable_row_is_refused_with_the_first_cause(read):
+    with pytest.raises(InputError, match=r"no usable labels.*row 2: x\.wav: no such file"):
+        read("path,label", "x.wav,bus")
+
+
+def test_groups_and_folds_are_the_same_however_they_were_typed(read):
+    rows = "a.wav,bus,S1,10", "b.wav,park,s1,10.0", "c.wav,bus,s2,02", "d.wav,park,s3,\uff12"
+    dataset = read("file,label,Site,fold", *rows)
+    assert (dataset.groups, dataset.grouping) == (["s1", "s1", "s2", "s3"], "the Site column")
+    assert [fold.test.tolist() for fold in dataset.folds] == [[2, 3], [0, 1]]
+
+
+def test_train_and_test_in_a_column_are_one_fold(read):
+    (fold,) = read("file,label,split", "a.wav,bus,Test", "b.wav,bus,train").folds
+    assert (fold.train.tolist(), fold.test.tolist()) == ([1], [0])
+    with pytest.raises(InputError, match=r"t\.csv: folds must be ids or train and test"):
+        read("file,label,fold", "a.wav,bus,1", "b.wav,bus,test")
+
+
+@pytest.mark.parametrize(
+    ("fold", "cause"), [("", "has no fold"), ("#REF!", "has no fold"), ("1?", "'1?' is not one of")]
+)
+def test_a_slip_in_the_fold_column_makes_no_new_fold(read, fold, cause):
+    dataset = read("file,label,fold", f"a.wav,bus,{fold}", "b.wav,bus,1", "c.wav,bus,2")
+    assert len(dataset.folds) == 2
+    assert f"row 2: {cause}" in str(*dataset.problems)
+
+
+def test_timed_rows_are_excerpts(read, tmp_path):
+    dataset = read("file,start,end,label", "a.wav,0,5,bus", "a.wav,5,1:00,park")
+    assert dataset.clips == [Excerpt(tmp_path / "a.wav", 0, 5), Excerpt(tmp_path / "a.wav", 5, 60)]
+
+
+def test_labels_without_files_need_one_recording_beside_them(tree):
+    root = tree(texts={"dawn.txt": "0\t5\tbus"})
+    with pytest.raises(InputError, match=r"no recording such as dawn\.wav"):
+        read_dataset(root / "dawn.txt")
+    assert read_dataset(tree("dawn.WAV") / "dawn.txt").clips == [Excerpt(root / "dawn.WAV", 0, 5)]
+    with pytest.raises(InputError, match=r"could be the labels of dawn\.WAV, dawn\.mp3"):
+        read_dataset(tree("dawn.mp3") / "dawn.txt")
+
+
+@pytest.mark.parametrize("other", ["Bus", "bus."])
+def test_labels_that_look_like_one_are_kept_apart_and_told(read, other):
+    with pytest.warns(Note, match="are read as different classes"):
+        assert read("file,label", "a.wav,bus", f"b.wav,{other}").labels == ["bus", other]
+
+
+def test_a_timelines_markers_are_kept_and_told(read):
+    with pytest.warns(Note, match="'unknown' is read as a class"):
+        assert read("file,start,end,label", "a.wav,0,5,unknown").labels == ["unknown"]

@@ -34,7 +34,7 @@ class Locator:
                 name: file for name, path in paths.items() if (file := self._file(base / path))
             }
             best = max(best, found, key=len)
-            if len(best) == len(paths):
+            if len(best) > len(paths) / 2:
                 break
         return best
 

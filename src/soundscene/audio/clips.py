@@ -1,6 +1,7 @@
 """The kinds of clip: a file, part of a file, samples in memory, or a ready spectrogram."""
 
 import os
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soundscene.base.arrays import Floats
-from soundscene.base.errors import InputError
+from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import PathLike
 
 MOST_CHANNELS = 64
@@ -65,6 +66,10 @@ class Spectrogram:
         object.__setattr__(self, "frequencies", frequencies)
         object.__setattr__(self, "frame_rate", float(self.frame_rate))
 
+    def holding(self, log_power: Floats) -> "Spectrogram":
+        """Other values on the same bands and frame rate."""
+        return Spectrogram(log_power, self.frequencies, self.frame_rate)
+
 
 @dataclass(frozen=True)
 class Excerpt:
@@ -86,6 +91,21 @@ class Excerpt:
 
 
 Clip: TypeAlias = PathLike | Excerpt | Audio | Spectrogram
+
+
+def as_clips(clips: Iterable[Clip]) -> list[Clip]:
+    """Any collection of clips as a list. A lone clip or a bare array is a mistake."""
+    kinds = (str, os.PathLike, Excerpt, Audio, Spectrogram)
+    if isinstance(clips, (*kinds, Set, Mapping)) or not np.iterable(clips):
+        raise UsageError(f"clips must be a list or an array, got one {type(clips).__name__}")
+    listed = [str(clip) if isinstance(clip, np.str_) else clip for clip in clips]
+    for index, clip in enumerate(listed):
+        if not isinstance(clip, kinds):
+            raise UsageError(
+                f"clips[{index}] must be a path, Audio(samples, sample_rate) or a Spectrogram, "
+                f"got {type(clip).__name__}"
+            )
+    return listed
 
 
 def path_of(clip: Clip) -> Path | None:
@@ -115,7 +135,7 @@ def as_frames(samples: NDArray[Any]) -> NDArray[Any]:
     if frames.itemsize == 8:
         raise InputError(f"{frames.dtype} samples have no usual full scale: use int16 or floats")
     centre = 1 if frames.dtype.kind == "u" else 0
-    return (frames / full_scale(frames) - centre).astype(np.float32)
+    return np.asarray(frames / full_scale(frames) - centre, np.float32)
 
 
 def full_scale(samples: NDArray[Any]) -> float:

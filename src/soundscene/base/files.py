@@ -41,6 +41,15 @@ def _draft_of(target: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
+def check_writable(path: PathLike) -> None:
+    """Fail now, and not after a long job, if `path` plainly cannot be written."""
+    nearest = next(place for place in Path(path).absolute().parents if os.path.lexists(place))
+    if Path(path).is_dir():
+        raise InputError(f"{path}: cannot be written: it is a folder")
+    if not os.access(path, os.W_OK) and not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{path}: cannot be written: {nearest} is not a writable folder")
+
+
 def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text atomically. File names that are not valid Unicode keep their bytes."""
     with replacing(path) as file:

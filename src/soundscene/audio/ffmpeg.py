@@ -1,0 +1,98 @@
+"""Decoding through FFmpeg: compressed audio, video soundtracks and damaged files."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any, cast
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from soundscene.base.errors import InputError, note
+
+_SAMPLE_TYPES = {"s16": "int16", "s32": "int32", "flt": "float32"}
+_FRAMES_A_BLOCK = 2**16
+_WAV_PACKET_BYTES = 2**18
+_RUN_UP_SECONDS = 1.0  # A lossy decoder needs the packets before the one that is wanted.
+
+
+class FFmpegDecoder:
+    """The first audio track of a file. With `to_the_end`, a WAV header's size is ignored."""
+
+    def __init__(self, path: Path, *, to_the_end: bool = False) -> None:
+        self._path = path
+        self._damaged = False
+        options = {"ignore_length": str(int(to_the_end)), "max_size": str(_WAV_PACKET_BYTES)}
+        try:
+            # With "file:", a name such as "http:..." stays a name.
+            self._container = av.open(
+                f"file:{path}", container_options=options, metadata_errors="ignore"
+            )
+        except av.FFmpegError as error:
+            raise InputError(f"{path}: not audio that can be read ({error.strerror})") from error
+        tracks = [track for track in self._container.streams.audio if track.codec_context]
+        if not tracks or not tracks[0].rate or not tracks[0].format:
+            self.close()
+            raise InputError(f"{path}: not audio that can be read (it has no audio track)")
+        self._track = tracks[0]
+        self.rate: int = self._track.rate
+        self.channels: int = self._track.channels
+        self.seconds: float | None = (self._container.duration or 0) / av.time_base or None
+
+    def blocks(self, start: int) -> Iterator[NDArray[Any]]:
+        """Samples from number `start` on, as arrays of shape (samples, channels)."""
+        try:
+            position, frames = self._frames_from(start)
+            for block in self._as_arrays(frames):
+                if position + len(block) > start:
+                    yield block[max(0, start - position) :]
+                position += len(block)
+        except av.FFmpegError as error:
+            raise InputError(f"{self._path}: cannot be decoded ({error.strerror})") from error
+        # Other formats only estimate their length.
+        claimed = (self.seconds or 0) if self._container.format.name == "flac" else 0
+        if self._damaged or position < claimed * self.rate - 2:
+            note(f"{self._path}: the file is cut or damaged; using the audio that is there")
+
+    def close(self) -> None:
+        """Release the file."""
+        self._container.close()
+
+    def _frames_from(self, start: int) -> tuple[int, Iterator[av.AudioFrame]]:
+        """Frames that begin at or before sample `start`, and the number of their first sample."""
+        target = start / self.rate - _RUN_UP_SECONDS
+        tick = self._track.time_base
+        if target <= 0 or tick is None:
+            return 0, self._frames()
+        origin = self._track.start_time or 0
+        self._container.seek(origin + int(target / tick), stream=self._track)
+        frames = self._frames()
+        for first in frames:
+            if first.pts is not None:
+                return round((first.pts - origin) * tick * self.rate), chain([first], frames)
+        return start, frames
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        try:
+            for packet in self._container.demux(self._track):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self._damaged = True
+        except (av.InvalidDataError, av.EOFError):
+            self._damaged = True
+
+    def _as_arrays(self, frames: Iterable[av.AudioFrame]) -> Iterator[NDArray[Any]]:
+        """Interleaved blocks in the track's first format, which joined files may leave midway."""
+        layout, own = self._track.layout, self._track.format.name
+        wanted = own if own in _SAMPLE_TYPES else "flt"
+        dtype = _SAMPLE_TYPES[wanted]
+        block_size = None if wanted == own else _FRAMES_A_BLOCK
+        for _, run in groupby(frames, lambda frame: (frame.rate, frame.layout.nb_channels)):
+            converter = av.AudioResampler(wanted, layout, self.rate, block_size)
+            for frame in chain(run, [None]):
+                for block in converter.resample(frame):
+                    count = block.samples * self.channels
+                    samples = np.frombuffer(cast("bytes", block.planes[0]), dtype, count)
+                    yield samples.reshape(-1, self.channels)

@@ -1,0 +1,58 @@
+"""A window's channels as one signal, in which no sound cancels and no dead channel counts."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from soundscene.audio.clips import full_scale
+from soundscene.base.arrays import Floats, compiled
+
+_DEAD_POWER = 1e-4  # 40 dB under the loudest channel.
+_OPPOSITE_CORRELATION = -0.8
+# Uneven steps through the window, so that no steady tone can hide between them.
+_PROBE = np.sort(np.arange(2048) * (5**0.5 - 1) / 2 % 1)
+
+
+def mono(frames: NDArray[Any]) -> Floats:
+    """Mix (samples, channels) down to float32 samples whose full scale is 1."""
+    if frames.shape[1] == 1 and frames.dtype == np.float32:
+        return np.ascontiguousarray(frames[:, 0])
+    weights = (channel_weights(frames) / full_scale(frames)).astype(np.float32)
+    mixed = np.empty(len(frames), np.float32)
+    _weighted_sum(np.ascontiguousarray(frames).reshape(-1), weights, mixed)
+    return mixed
+
+
+def channel_weights(frames: NDArray[Any]) -> Floats:
+    """Weights for the mean of the live channels, any that is in opposite phase turned over."""
+    if frames.shape[1] == 1:
+        return np.ones(1)
+    probe = frames.take((_PROBE * len(frames)).astype(np.intp), axis=0).T.astype(float, order="C")
+    if not np.isfinite(probe).all():
+        return np.ones(frames.shape[1])  # The mix keeps the fault, for the caller to report.
+    probe -= probe.mean(axis=1, keepdims=True)
+    covariance = probe @ probe.T
+    power = covariance.diagonal()
+    loudest = power.argmax()
+    live = power >= _DEAD_POWER * power[loudest]
+    opposite = covariance[loudest] < _OPPOSITE_CORRELATION * np.sqrt(power * power[loudest])
+    weights: Floats = np.where(opposite, -1.0, 1.0) * live / live.sum()
+    return weights
+
+
+@compiled
+def _weighted_sum(interleaved: NDArray[Any], weights: Floats, out: Floats) -> None:
+    channels = len(weights)
+    if channels == 2:  # A fixed stride vectorises, and stereo is the usual case.
+        left, right = weights[0], weights[1]
+        for i in range(len(out)):
+            out[i] = (
+                np.float32(interleaved[2 * i]) * left + np.float32(interleaved[2 * i + 1]) * right
+            )
+        return
+    for i in range(len(out)):
+        out[i] = np.float32(interleaved[channels * i]) * weights[0]
+    for channel in range(1, channels):
+        for i in range(len(out)):
+            out[i] += np.float32(interleaved[channels * i + channel]) * weights[channel]

@@ -1,0 +1,103 @@
+"""Any audio clip as blocks of samples. A file's content decides how it is read, not its name."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import soundfile
+from numpy.typing import NDArray
+
+from soundscene.audio.clips import Audio, Excerpt, as_frames, check_format, name_of
+from soundscene.audio.containers import WAV_MAGIC, WavLength, is_one_whole_ogg_stream, wav_length
+from soundscene.audio.sndfile import SndfileDecoder
+from soundscene.base.errors import InputError, note
+from soundscene.base.files import PathLike
+
+# libsndfile is slow on the first two, and stops at a guessed length on the last.
+_LEFT_TO_FFMPEG = ("PCM_24", "OPUS", "MPEG_LAYER_III")
+
+
+class Decoder(Protocol):
+    """An open audio file. `seconds` may be an estimate, or unknown."""
+
+    rate: int
+    channels: int
+    seconds: float | None
+
+    def blocks(self, start: int) -> Iterator[NDArray[Any]]:
+        """Samples from number `start` on, as arrays of shape (samples, channels)."""
+
+    def close(self) -> None:
+        """Release the file."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """An open clip that begins `offset` seconds into its file; `blocks` can be read once."""
+
+    rate: int
+    seconds: float | None
+    offset: float
+    blocks: Iterator[NDArray[Any]]
+
+
+@contextmanager
+def open_audio(clip: PathLike | Excerpt | Audio) -> Iterator[Source]:
+    """Open a clip. Its blocks are (samples, channels) arrays of int16, int32 or float32."""
+    if isinstance(clip, Audio):
+        frames = as_frames(clip.samples)
+        yield Source(clip.sample_rate, len(frames) / clip.sample_rate, 0.0, iter([frames]))
+        return
+    excerpt = clip if isinstance(clip, Excerpt) else Excerpt(clip)
+    decoder, damage = _decoder_for(Path(excerpt.path))
+    with closing(decoder):
+        check_format(name_of(clip), decoder.rate, decoder.channels)
+        if excerpt.channel is not None and not 1 <= excerpt.channel <= decoder.channels:
+            raise InputError(
+                f"{clip}: has no channel {excerpt.channel}, only {decoder.channels} (from 1)"
+            )
+        end = excerpt.end or decoder.seconds
+        seconds = None if end is None else max(0.0, end - excerpt.start)
+        yield Source(decoder.rate, seconds, excerpt.start, _blocks(decoder, excerpt, damage))
+
+
+def _blocks(decoder: Decoder, excerpt: Excerpt, damage: str) -> Iterator[NDArray[Any]]:
+    start = round(excerpt.start * decoder.rate)
+    left = None if excerpt.end is None else round(excerpt.end * decoder.rate) - start
+    channels = slice(excerpt.channel - 1, excerpt.channel) if excerpt.channel else slice(None)
+    if damage:
+        note(f"{excerpt.path}: {damage}")
+    for block in decoder.blocks(start):
+        yield block[:left, channels]
+        if left is not None and (left := left - len(block)) <= 0:
+            return
+
+
+def _decoder_for(path: Path) -> tuple[Decoder, str]:
+    """The right decoder for a file, and what to tell the user of any damage."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder with no audio files")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is a pipe or a device, not a file; `listen` reads streams")
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+            length = wav_length(file) if magic in WAV_MAGIC else WavLength.RIGHT
+            is_plain = magic in (*WAV_MAGIC, b"FORM") or (
+                magic == b"OggS" and is_one_whole_ogg_stream(file)
+            )
+    except OSError as error:
+        raise InputError(f"{path}: cannot be opened: {error.strerror}") from error
+    if not magic:
+        raise InputError(f"{path}: the file is empty")
+    if is_plain and length is not WavLength.STALE:
+        with suppress(soundfile.LibsndfileError):
+            decoder = SndfileDecoder(path)
+            if decoder.encoding not in _LEFT_TO_FFMPEG:
+                return decoder, length.value
+            decoder.close()
+    from soundscene.audio.ffmpeg import FFmpegDecoder  # Slow to import, and often not needed.
+
+    return FFmpegDecoder(path, to_the_end=length is WavLength.STALE), length.value

@@ -1,0 +1,96 @@
+"""A parallel map that survives a bad file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from soundscene.base.errors import InputError, UsageError, held_notes, note
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How a batch is run: on how many workers, who hears of progress, and who of bad input.
+
+    `n_jobs` is joblib's (-1 for every core), and an active joblib backend is honoured.
+    `progress(task, done, total)` is called as items finish. Without `on_error`, the first bad
+    input stops the batch.
+    """
+
+    n_jobs: int | None = 1
+    progress: Callable[[str, int, int], None] = lambda task, done, total: None
+    on_error: Callable[[InputError], None] | None = None
+
+    def map(
+        self,
+        task: str,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        *,
+        ordered: bool = True,
+    ) -> Iterator[tuple[int, Result]]:
+        """Yield (index, result) for each item that could be used, in order or as they finish."""
+        self.progress(task, 0, len(items))
+        for done, (index, outcome, notes) in enumerate(self._run(function, items, ordered), 1):
+            for message in notes:
+                note(message)
+            if isinstance(outcome, InputError):
+                self.report(outcome)
+            else:
+                yield index, outcome
+            self.progress(task, done, len(items))
+
+    def report(self, error: InputError) -> None:
+        """Hand bad input to `on_error`, or raise it."""
+        if self.on_error is None:
+            raise error
+        self.on_error(error)
+
+    def strict(self) -> "Workers":
+        """The same workers, for a batch that needs every item."""
+        return replace(self, on_error=None)
+
+    def _run(
+        self, function: Callable[[Item], Result], items: Sequence[Item], ordered: bool
+    ) -> Iterator[tuple[int, Result | InputError, list[str]]]:
+        if self.n_jobs == 1 or len(items) < 2:
+            yield from (_attempt(function, *numbered) for numbered in enumerate(items))
+            return
+        from joblib import Parallel, delayed
+        from threadpoolctl import threadpool_limits
+
+        # The heavy steps release the interpreter lock, and threads start at no cost.
+        order = "generator" if ordered else "generator_unordered"
+        parallel = Parallel(self.n_jobs, prefer="threads", return_as=order)
+        with threadpool_limits(1):
+            yield from parallel(delayed(_attempt)(function, *one) for one in enumerate(items))
+
+
+def _attempt(
+    function: Callable[[Item], Result], index: int, item: Item
+) -> tuple[int, Result | InputError, list[str]]:
+    with held_notes() as notes:
+        try:
+            return index, function(item), notes
+        except InputError as error:
+            return index, InputError(str(error)), notes  # A traceback would hold on to arrays.
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Send every parallel map inside the block to the Dask scheduler at `address`."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise UsageError("a scheduler needs Dask: install soundscene's `cluster` extra") from error
+    from joblib import parallel_config
+
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{address}: no Dask scheduler answers there ({error})") from error
+    with client, parallel_config(backend="dask"):
+        yield

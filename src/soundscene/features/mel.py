@@ -1,0 +1,142 @@
+"""The log-mel spectrogram."""
+
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import scipy.fft
+
+from soundscene.base.arrays import Floats, Integers, compiled
+
+MelScale: TypeAlias = Literal["htk", "slaney"]
+
+POWER_FLOOR = 1e-8  # Under the rounding noise of 16-bit audio in one band.
+_VALUES_A_BATCH = 2**16  # Frames go through the FFT in batches that stay in the cache.
+_SLANEY_LOG_STEP = np.log(6.4) / 27
+
+
+def mel_edges(bands: int, highest: float, scale: MelScale = "htk") -> Floats:
+    """The bands + 2 corners of the mel triangles from 0 to `highest` Hz; 1:-1 are the centres."""
+    if scale == "htk":
+        edges: Floats = 700 * np.expm1(np.linspace(0, np.log1p(highest / 700), bands + 2))
+        return edges
+    top = highest * 0.015 if highest < 1000 else 15 + np.log(highest / 1000) / _SLANEY_LOG_STEP
+    mels = np.linspace(0, top, bands + 2)
+    return np.where(mels < 15, mels / 0.015, 1000 * np.exp((mels - 15) * _SLANEY_LOG_STEP))
+
+
+def fft_size(frame_length: int, rate: int, edges: Floats) -> int:
+    """The first fast FFT size that holds a frame and leaves no mel band without a bin."""
+    finest = int(np.ceil(rate / (edges[1] - edges[0])))
+    return scipy.fft.next_fast_len(max(frame_length, finest), real=True)
+
+
+def log_mel(
+    samples: Floats,
+    rate: int,
+    *,
+    frame: float = 0.02,
+    hop: float = 0.01,
+    bands: int = 60,
+    highest: float | None = None,
+    scale: MelScale = "htk",
+    pre_emphasis: float = 0.0,
+    magnitude: bool = False,
+    n_fft: int | None = None,
+) -> Floats:
+    """Natural log of the mel power (or magnitude) of mono samples, shape (bands, frames).
+
+    Periodic Hamming frames of `frame` seconds are centred on multiples of `hop` seconds, with
+    zeros beyond the ends. HTK triangles have peak 1 and Slaney's have unit area. They span 0 to
+    `highest` Hz, by default the Nyquist rate.
+    """
+    samples = np.ascontiguousarray(samples, np.float32)
+    plan = _plan(rate, round(frame * rate), bands, highest or rate / 2, scale, n_fft)
+    step = max(1, round(hop * rate))
+    energies = np.empty((1 + len(samples) // step, bands), np.float32)
+    batch = np.zeros((max(1, _VALUES_A_BATCH // plan.n_fft), plan.n_fft), np.float32)
+    for first in range(0, len(energies), len(batch)):
+        out = energies[first : first + len(batch)]
+        frames = batch[: len(out)]
+        start = first * step - (len(plan.window) + 1) // 2
+        _fill_frames(samples, start, step, plan.window, np.float32(pre_emphasis), frames)
+        spectra = scipy.fft.rfft(frames).view(np.float32)
+        _sum_bands(spectra, magnitude, plan.first_bins, plan.offsets, plan.weights, out)
+    log_power: Floats = np.add(energies.T, np.float32(POWER_FLOOR), order="C")
+    return np.log(log_power, out=log_power)
+
+
+class _Plan(NamedTuple):
+    """Band b weighs the bins from `first_bins[b]` on by `weights[offsets[b]:offsets[b + 1]]`."""
+
+    n_fft: int
+    window: Floats
+    first_bins: Integers
+    offsets: Integers
+    weights: Floats
+
+
+@lru_cache(maxsize=16)
+def _plan(
+    rate: int, frame_length: int, bands: int, highest: float, scale: MelScale, n_fft: int | None
+) -> _Plan:
+    edges = mel_edges(bands, highest, scale)
+    size = max(n_fft or 0, fft_size(frame_length, rate, edges))
+    bins = np.arange(size // 2 + 1) * rate / size
+    first_bins = np.searchsorted(bins, edges[:-2], side="right")
+    triangles = []
+    for band, first in enumerate(first_bins):
+        corners = edges[band : band + 3]
+        peak = 1 if scale == "htk" else 2 / (corners[2] - corners[0])
+        inside = bins[first : np.searchsorted(bins, corners[2])]
+        triangles.append(np.interp(inside, corners, [0, peak, 0]))
+    window = np.hamming(frame_length + 1)[:-1].astype(np.float32)
+    offsets = np.cumsum([0, *map(len, triangles)])
+    return _Plan(size, window, first_bins, offsets, np.concatenate(triangles, dtype=np.float32))
+
+
+@compiled
+def _fill_frames(
+    samples: Floats, start: int, step: int, window: Floats, emphasis: np.float32, frames: Floats
+) -> None:
+    """Write pre-emphasised, windowed frames that begin at start, start + step, ..."""
+    length = len(window)
+    for row in range(len(frames)):
+        begin, frame = start + row * step, frames[row]
+        if begin >= 1 and begin + length <= len(samples):
+            now, before = samples[begin:], samples[begin - 1 :]
+            for i in range(length):
+                frame[i] = (now[i] - emphasis * before[i]) * window[i]
+        else:
+            for i in range(length):
+                at = begin + i
+                frame[i] = samples[at] * window[i] if 0 <= at < len(samples) else 0
+                if 1 <= at < len(samples):
+                    frame[i] -= emphasis * samples[at - 1] * window[i]
+
+
+@compiled
+def _sum_bands(
+    spectra: Floats,
+    magnitude: bool,
+    first_bins: Integers,
+    offsets: Integers,
+    weights: Floats,
+    out: Floats,
+) -> None:
+    """Sum interleaved (real, imaginary) spectra into bands."""
+    power = np.empty(spectra.shape[1] // 2, np.float32)
+    for row in range(len(spectra)):
+        spectrum = spectra[row]
+        for i in range(len(power)):
+            power[i] = spectrum[2 * i] * spectrum[2 * i] + spectrum[2 * i + 1] * spectrum[2 * i + 1]
+        if magnitude:
+            for i in range(len(power)):
+                power[i] = np.sqrt(power[i])
+        for band in range(len(first_bins)):
+            # Unsigned indices spare Numba the check for negative ones.
+            first, offset = np.uint64(first_bins[band]), np.uint64(offsets[band])
+            total = np.float32(0)
+            for j in range(np.uint64(offsets[band + 1] - offsets[band])):
+                total += weights[offset + j] * power[first + j]
+            out[row, band] = total

@@ -1,0 +1,1 @@
+"""The table of systems and their settings, as plain data."""

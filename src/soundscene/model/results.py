@@ -14,7 +14,8 @@ class Prediction:
     """The verdict on the sound from `start` to `end` seconds.
 
     `label` is the most probable class, or None for silence. `familiar` is false where the sound
-    is silent or unlike the training data.
+    is silent or unlike the training data; `familiarity` is 0 at that threshold and 1 for the
+    median held-out training window.
     """
 
     start: float
@@ -22,6 +23,7 @@ class Prediction:
     label: Label | None
     familiar: bool
     probabilities: dict[Label, float]
+    familiarity: float = 0.0
 
     @property
     def verdict(self) -> str:

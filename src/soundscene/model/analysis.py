@@ -1,0 +1,202 @@
+"""What a model expects of its input, and clips as windows of that kind."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, NamedTuple, TypeAlias
+
+import numpy as np
+import soxr
+from msgspec import Meta
+
+from soundscene.audio.clips import MOST_BANDS, Clip, Spectrogram, name_of
+from soundscene.audio.mixing import mono
+from soundscene.audio.reader import open_audio
+from soundscene.audio.windows import Window, Windower
+from soundscene.base.arrays import Floats
+from soundscene.base.errors import InputError, note, some
+from soundscene.base.parallel import Workers
+from soundscene.features.mel import POWER_FLOOR
+from soundscene.systems.settings import Rate, Seconds, Settings, System
+
+SHORTEST_CLIP = 0.01
+SHORTEST_WINDOW, LONGEST_WINDOW = 1.0, 30.0
+HIGHEST_DEFAULT_RATE = 44_100
+_SILENT_SWING = 2.5 / 32768  # Peak to peak: 16-bit dither and no more.
+_LARGEST_SAMPLE = 1e12  # Its power still fits in float32.
+_LOG_POWER_RANGE = (-200.0, 200.0)
+_RESAMPLER_PASSBAND = 0.9
+
+
+class AudioAnalysis(Settings, frozen=True):
+    """Windows of `window` seconds, resampled to `rate`, with bands up to `highest` Hz."""
+
+    window: Seconds
+    rate: Rate
+    highest: Annotated[float, Meta(ge=400)]
+
+    def __post_init__(self) -> None:
+        if self.highest > self.rate / 2:
+            raise ValueError("Expected bands under the Nyquist rate")
+
+
+class SpectrogramAnalysis(Settings, frozen=True):
+    """Windows of `window` seconds, of spectrograms with these bands and this frame rate."""
+
+    window: Seconds
+    frequencies: Annotated[tuple[float, ...], Meta(max_length=MOST_BANDS)]
+    frame_rate: Annotated[float, Meta(ge=1, le=2000)]
+
+    @property
+    def highest(self) -> float:
+        """Where the top band ends, in hertz."""
+        return 2 * self.frequencies[-1] - self.frequencies[-2]
+
+
+Analysis: TypeAlias = AudioAnalysis | SpectrogramAnalysis
+
+
+class Sound(NamedTuple):
+    """A window ready for a front end: mono samples or a spectrogram, or None if it is silent."""
+
+    start: float
+    end: float
+    signal: Floats | Spectrogram | None
+
+
+class Header(NamedTuple):
+    """A clip's length, and its sample rate unless it is a spectrogram."""
+
+    seconds: float
+    rate: int | None
+
+
+def read_headers(clips: Sequence[Clip], workers: Workers) -> dict[int, Header]:
+    """The header of each clip that can be opened, by index."""
+    headers = dict(workers.map("Opening", _header, clips))
+    if not headers:
+        raise InputError("there is no clip that can be read")
+    return headers
+
+
+def choose_analysis(clips: Sequence[Clip], headers: Sequence[Header], system: System) -> Analysis:
+    """The analysis for some clips: their median length and lowest rate, unless these are set."""
+    median = float(np.median([header.seconds for header in headers]))
+    window = system.window or min(max(median, SHORTEST_WINDOW), LONGEST_WINDOW)
+    rates = [header.rate for header in headers if header.rate]
+    if rates and len(rates) < len(clips):
+        raise InputError("the clips must be all audio or all spectrograms")
+    if isinstance(first := clips[0], Spectrogram):
+        return SpectrogramAnalysis(window, tuple(first.frequencies.tolist()), first.frame_rate)
+    rate = system.rate or min(*rates, HIGHEST_DEFAULT_RATE)
+    if not system.rate and rate < min(max(rates), HIGHEST_DEFAULT_RATE):
+        lowest = [name_of(clip) for clip, own in zip(clips, rates, strict=True) if own == rate]
+        note(f"all audio is analysed at {rate} Hz, the rate of {some(lowest)}")
+    if len(set(rates)) == 1 and rates[0] >= rate:
+        return AudioAnalysis(window, rate, rate / 2)
+    # Higher up, the resampler's roll-off would give away each file's own rate.
+    return AudioAnalysis(window, rate, _RESAMPLER_PASSBAND * min(rate, *rates) / 2)
+
+
+def sounds_of(clip: Clip, analysis: Analysis, *, hop: float | None = None) -> Iterator[Sound]:
+    """A clip's windows, one every `hop` seconds (by default end to end)."""
+    name, hop = name_of(clip), analysis.window if hop is None else hop
+    if isinstance(clip, Spectrogram):
+        _check_bands(clip, analysis)
+        windows = Windower(clip.frame_rate, analysis.window, hop).cut_all([clip.log_power.T])
+        yield from _at_least_one(name, (_spectrogram_sound(window, clip) for window in windows))
+        return
+    for_audio = audio_analysis(name, analysis)
+    with open_audio(clip) as source:
+        windows = Windower(source.rate, analysis.window, hop, source.offset).cut_all(source.blocks)
+        sounds = (audio_sound(name, window, source.rate, for_audio) for window in windows)
+        yield from _at_least_one(name, sounds)
+
+
+def silence(analysis: Analysis) -> Floats | Spectrogram:
+    """A second of silence, as a front end takes it."""
+    if isinstance(analysis, AudioAnalysis):
+        return np.zeros(analysis.rate, np.float32)
+    frequencies = np.array(analysis.frequencies)
+    floor = np.full((len(frequencies), round(analysis.frame_rate)), np.log(POWER_FLOOR))
+    return Spectrogram(floor, frequencies, analysis.frame_rate)
+
+
+def audio_analysis(name: str, analysis: Analysis) -> AudioAnalysis:
+    """The analysis itself, if it can take audio."""
+    if isinstance(analysis, SpectrogramAnalysis):
+        raise InputError(f"{name}: the model was trained on spectrograms, so it cannot take audio")
+    return analysis
+
+
+def audio_sound(name: str, window: Window, rate: int, analysis: AudioAnalysis) -> Sound:
+    """Mix down, check and resample a window. One under a second is repeated up to a second."""
+    samples = mono(window.values)
+    low, high = float(samples.min()), float(samples.max())
+    if not -_LARGEST_SAMPLE < low <= high < _LARGEST_SAMPLE:
+        at = window.start + np.argmin(np.abs(samples) < _LARGEST_SAMPLE) / rate
+        raise InputError(f"{name}: has a NaN, infinite or absurdly large sample at {at:.3f} s")
+    _check_length(name, len(samples) / rate)
+    if high - low <= _SILENT_SWING:
+        return Sound(window.start, window.end, None)
+    samples = _repeated(samples, rate)
+    if rate != analysis.rate:
+        samples = soxr.resample(samples, rate, analysis.rate)
+    return Sound(window.start, window.end, samples)
+
+
+def _spectrogram_sound(window: Window, clip: Spectrogram) -> Sound:
+    frames = np.maximum(window.values, _LOG_POWER_RANGE[0])  # The log of zero is welcome.
+    if not frames.max() < _LOG_POWER_RANGE[1]:
+        raise InputError(f"{name_of(clip)}: has NaN, or values too large to be a log of power")
+    if frames.max() == frames.min():
+        return Sound(window.start, window.end, None)
+    log_power = np.ascontiguousarray(_repeated(frames, clip.frame_rate).T)
+    signal = Spectrogram(log_power, clip.frequencies, clip.frame_rate)
+    return Sound(window.start, window.end, signal)
+
+
+def _repeated(values: Floats, rate: float) -> Floats:
+    least = round(SHORTEST_WINDOW * rate)
+    return values if len(values) >= least else values[np.arange(least) % len(values)]
+
+
+def _at_least_one(name: str, sounds: Iterator[Sound]) -> Iterator[Sound]:
+    empty = True
+    for sound in sounds:
+        empty = False
+        yield sound
+    if empty:
+        _check_length(name, 0)
+
+
+def _check_length(name: str, seconds: float) -> None:
+    if seconds == 0:
+        raise InputError(f"{name}: has no samples")
+    if round(seconds, 4) < SHORTEST_CLIP:
+        raise InputError(
+            f"{name}: is too short: {seconds * 1000:.2g} ms, under {SHORTEST_CLIP * 1000:g} ms"
+        )
+
+
+def _check_bands(clip: Spectrogram, analysis: Analysis) -> None:
+    if isinstance(analysis, AudioAnalysis):
+        raise InputError("the model was trained on audio, so it cannot take a spectrogram")
+    ours, theirs = analysis.frequencies, clip.frequencies
+    if len(ours) != len(theirs) or not np.allclose(ours, theirs, rtol=1e-3):
+        raise InputError(
+            f"the spectrogram has other bands ({len(theirs)}, up to {theirs[-1]:.0f} Hz) "
+            f"than the model ({len(ours)}, up to {ours[-1]:.0f} Hz)"
+        )
+    if not np.isclose(clip.frame_rate, analysis.frame_rate, rtol=1e-3):
+        raise InputError(
+            f"the spectrogram has another frame rate ({clip.frame_rate:g}) "
+            f"than the model ({analysis.frame_rate:g})"
+        )
+
+
+def _header(clip: Clip) -> Header:
+    if isinstance(clip, Spectrogram):
+        return Header(clip.log_power.shape[1] / clip.frame_rate, None)
+    with open_audio(clip) as source:
+        seconds = source.seconds or sum(map(len, source.blocks)) / source.rate
+    _check_length(name_of(clip), seconds)  # Early, so that such a file cannot set the rate.
+    return Header(seconds, source.rate)

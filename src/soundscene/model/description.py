@@ -1,0 +1,120 @@
+"""A window to rows: the front ends and descriptors that a recipe names."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from soundscene.audio.clips import Spectrogram
+from soundscene.base.arrays import Floats
+from soundscene.features import coefficients, hog
+from soundscene.features.cqt import cqt_frequencies, log_cqt
+from soundscene.features.mel import log_mel, mel_edges
+from soundscene.model.analysis import Analysis, AudioAnalysis, SpectrogramAnalysis
+from soundscene.systems import settings
+from soundscene.systems.settings import Descriptor, FrontEnd, Recipe
+
+
+def spectrograms_of(
+    signal: Floats | Spectrogram, analysis: Analysis, recipes: Sequence[Recipe]
+) -> dict[FrontEnd, Spectrogram]:
+    """The spectrograms that some recipes need, each computed once."""
+    front_ends = dict.fromkeys(recipe.front_end for recipe in recipes)
+    if isinstance(signal, Spectrogram):
+        return dict.fromkeys(front_ends, signal)
+    assert isinstance(analysis, AudioAnalysis)
+    return {front_end: _transform(signal, analysis, front_end) for front_end in front_ends}
+
+
+def band_frequencies(front_end: FrontEnd, analysis: Analysis) -> Floats:
+    """The centre in hertz of each band of a front end's spectrogram."""
+    if isinstance(analysis, SpectrogramAnalysis):
+        return np.array(analysis.frequencies)
+    if isinstance(front_end, settings.Mel):
+        return mel_edges(front_end.bands, analysis.highest, front_end.mel_scale)[1:-1]
+    return cqt_frequencies(
+        lowest=front_end.lowest, highest=analysis.highest, bins_per_octave=front_end.bins_per_octave
+    )
+
+
+def row_frequencies(recipe: Recipe, analysis: Analysis) -> Floats:
+    """The centre in hertz of each band of a band-wise recipe's (bands, values) rows."""
+    frequencies, descriptor = band_frequencies(recipe.front_end, analysis), recipe.descriptors[0]
+    if isinstance(descriptor, settings.Hog):
+        height = descriptor.image_height or len(frequencies)
+        return hog.cell_frequencies(frequencies, height, descriptor.cell_height)
+    return frequencies
+
+
+def rows_of(recipe: Recipe, spectrogram: Spectrogram) -> Floats:
+    """The recipe's descriptors side by side: one row, or a row a frame."""
+    blocks = descriptor_blocks(recipe, spectrogram)
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
+
+
+def augmented_rows(
+    recipe: Recipe, spectrogram: Spectrogram, count: int, rng: np.random.Generator
+) -> Floats:
+    """The rows of `count` copies of a window, each as another recorder might have heard it."""
+    return np.concatenate([rows_of(recipe, spectrogram) for _ in range(count)])
+
+
+def descriptor_blocks(recipe: Recipe, spectrogram: Spectrogram) -> list[Floats]:
+    """The (rows, values) array of each of the recipe's descriptors."""
+    return [_describe(descriptor, spectrogram.log_power) for descriptor in recipe.descriptors]
+
+
+def _transform(samples: Floats, analysis: AudioAnalysis, front_end: FrontEnd) -> Spectrogram:
+    if isinstance(front_end, settings.Mel):
+        frame_rate = 1 / front_end.hop
+        log_power = log_mel(
+            samples,
+            analysis.rate,
+            frame=front_end.frame,
+            hop=front_end.hop,
+            bands=front_end.bands,
+            highest=analysis.highest,
+            scale=front_end.mel_scale,
+            pre_emphasis=front_end.pre_emphasis,
+            magnitude=front_end.magnitude,
+            n_fft=front_end.n_fft,
+        )
+    else:
+        frame_rate = front_end.frame_rate
+        log_power = log_cqt(
+            samples,
+            analysis.rate,
+            lowest=front_end.lowest,
+            highest=analysis.highest,
+            bins_per_octave=front_end.bins_per_octave,
+            frame_rate=frame_rate,
+        )
+    return Spectrogram(log_power, band_frequencies(front_end, analysis), frame_rate)
+
+
+def _describe(descriptor: Descriptor, log_power: Floats) -> Floats:
+    match descriptor:
+        case settings.BandStatistics():
+            return coefficients.mean_and_deviation(log_power).reshape(1, -1)
+        case settings.Wavelet(parts, wavelet, levels):
+            coarse, fine = coefficients.wavelet_coefficients(
+                log_power, wavelet=wavelet, levels=levels
+            )
+            halves = {"A": coarse, "D": fine}
+            return _statistics(
+                [halves[half] if kind == "W" else coefficients.deltas(halves[half])
+                 for kind, half in map(tuple, parts)]
+            )  # fmt: skip
+        case settings.Cepstrum(count, blocks, order, width, per_frame):
+            cepstrum = coefficients.cepstrum(log_power, count=count, blocks=blocks)
+            stack = coefficients.with_deltas(cepstrum, order=order, width=width)
+            return coefficients.frame_rows(np.vstack(stack)) if per_frame else _statistics(stack)
+        case settings.Frames(context):
+            return coefficients.frame_rows(log_power, context=context)
+        case settings.Hog(height, cell_height, cell_width):
+            image = hog.resize_bands(log_power, height) if height else log_power
+            return hog.mean_hog(image, cell_height, cell_width).reshape(1, -1)
+
+
+def _statistics(parts: list[Floats]) -> Floats:
+    """One row: every coefficient's mean, then every deviation."""
+    return np.concatenate(list(map(coefficients.mean_and_deviation, parts))).T.reshape(1, -1)

@@ -1,0 +1,171 @@
+"""A trained model: a system's settings and its stages."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from soundscene.audio.clips import Clip, Spectrogram, as_clips
+from soundscene.base.arrays import Floats, Integers
+from soundscene.base.errors import InputError
+from soundscene.base.files import PathLike
+from soundscene.base.parallel import Workers
+from soundscene.model.analysis import Analysis, Sound, silence, sounds_of
+from soundscene.model.archive import checksum_of, read_archive, unusable, write_archive
+from soundscene.model.description import rows_of, spectrograms_of
+from soundscene.model.results import Label, Prediction, Segment
+from soundscene.model.stages import Familiarity, Frozen, Fusion, Stage, softmax, window_scores
+from soundscene.model.stream import Stream
+from soundscene.model.timeline import segments
+from soundscene.systems.settings import FrontEnd, Recipe, System
+
+MOST_CLASSES = 1000
+
+
+class Scores(NamedTuple):
+    """Calibrated logits (windows, classes), and each window's familiarity."""
+
+    logits: Floats
+    familiarity: Floats
+
+
+class Training(Frozen, frozen=True):
+    """What a model learned from: clips a class, and 64-bit hashes of their audio and groups."""
+
+    counts: tuple[int, ...]
+    fingerprints: Integers
+    groups: Integers
+    seed: int
+
+
+class BandProfile(Frozen, frozen=True):
+    """Which frequencies a model listens to.
+
+    `importance[c, z]` is the evidence for class c, in nats, between `edges[z]` and `edges[z + 1]`
+    hertz. `spectra` holds, for each branch, each class's mean log power in every band.
+    """
+
+    edges: Floats
+    importance: Floats
+    spectra: tuple[Floats, ...]
+
+
+class Model(Frozen, frozen=True):
+    """A trained classifier, as `soundscene.load` returns it. It needs no scikit-learn.
+
+    `stages` has a chain for each branch of `system`. Probabilities follow the order of `classes`.
+    """
+
+    classes: Annotated[list[Label], Meta(min_length=2, max_length=MOST_CLASSES)]
+    system: System
+    analysis: Analysis
+    stages: tuple[tuple[Stage, ...], ...]
+    fusion: Fusion
+    calibrated: bool
+    familiarity: Familiarity
+    training: Training
+    profile: BandProfile | None = None
+
+    def __repr__(self) -> str:
+        return f"<soundscene.Model {self.system.name!r} with {len(self.classes)} classes>"
+
+    def predict(self, clips: Iterable[Clip], *, n_jobs: int | None = 1) -> NDArray[Any]:
+        """The most probable class of each clip, even a silent or unfamiliar one."""
+        best = self.predict_proba(clips, n_jobs=n_jobs).argmax(axis=1)
+        return np.array([self.classes[index] for index in best])
+
+    def predict_proba(self, clips: Iterable[Clip], *, n_jobs: int | None = 1) -> Floats:
+        """Probabilities of shape (clips, classes). A silent clip's are all equal."""
+        results = Workers(n_jobs).map("Classifying", self.classify, as_clips(clips))
+        rows = [list(prediction.probabilities.values()) for _, prediction in results]
+        return np.array(rows).reshape(-1, len(self.classes))
+
+    def classify(self, clip: Clip) -> Prediction:
+        """The verdict on a whole clip, from the mean score of its windows that are not silent."""
+        logits, familiarity = np.zeros((1, len(self.classes))), np.zeros(1)
+        heard, start, end = 0, np.inf, 0.0
+        for sound in sounds_of(clip, self.analysis):
+            start, end = min(start, sound.start), sound.end
+            if scores := self._score_sound(sound):
+                logits += scores.logits
+                familiarity += scores.familiarity
+                heard += 1
+        mean = Scores(logits / heard, familiarity / heard) if heard else None
+        return self.prediction(mean, start, end)
+
+    def windows(self, clip: Clip, *, hop: float | None = None) -> Iterator[Prediction]:
+        """A verdict on each window of a clip, one every `hop` seconds (half a window)."""
+        return map(self._judge, sounds_of(clip, self.analysis, hop=self._hop(hop)))
+
+    def timeline(self, clip: Clip) -> list[Segment]:
+        """A recording of any length as segments of one scene each."""
+        return list(segments(self.windows(clip)))
+
+    def stream(self, rate: int, *, hop: float | None = None) -> Stream:
+        """A stream to push samples of this rate into. It gives the verdicts of `windows`."""
+        return Stream(rate, self.analysis, self._hop(hop), self._judge)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, whole or not at all."""
+        write_archive(path, self)
+
+    def checksum(self) -> str:
+        """A hash of everything in the model."""
+        return checksum_of(self)
+
+    def score(self, windows: Mapping[Recipe, Sequence[Floats]]) -> Scores:
+        """Score windows from their rows under each recipe. Every prediction comes through here."""
+        chains = zip(self.system.branches, self.stages, strict=True)
+        scores = np.stack([window_scores(chain, windows[own.recipe]) for own, chain in chains])
+        return Scores(self.fusion.apply(scores), self.familiarity.apply(scores))
+
+    def score_spectrograms(self, windows: Sequence[Mapping[FrontEnd, Spectrogram]]) -> Scores:
+        """Score windows from their spectrogram under each front end."""
+        return self.score(
+            {
+                recipe: [rows_of(recipe, window[recipe.front_end]) for window in windows]
+                for recipe in self.system.recipes
+            }
+        )
+
+    def prediction(self, scores: Scores | None, start: float = 0, end: float = 0) -> Prediction:
+        """The verdict from the mean of some windows' scores; None stands for silence."""
+        if scores is None:
+            equal = dict.fromkeys(self.classes, 1 / len(self.classes))
+            return Prediction(start, end, None, False, equal)
+        probabilities = softmax(scores.logits.mean(axis=0))
+        by_class = dict(zip(self.classes, probabilities.tolist(), strict=True))
+        label, familiarity = self.classes[probabilities.argmax()], float(scores.familiarity.mean())
+        return Prediction(start, end, label, familiarity >= 0, by_class, familiarity)
+
+    def _hop(self, hop: float | None) -> float:
+        return self.analysis.window / 2 if hop is None else hop
+
+    def _judge(self, sound: Sound) -> Prediction:
+        return self.prediction(self._score_sound(sound), sound.start, sound.end)
+
+    def _score_sound(self, sound: Sound) -> Scores | None:
+        if sound.signal is None:
+            return None
+        spectrograms = spectrograms_of(sound.signal, self.analysis, self.system.recipes)
+        return self.score_spectrograms([spectrograms])
+
+
+def load(path: PathLike) -> Model:
+    """Read a model file. Nothing in the file is run, and a damaged one is refused."""
+    model = read_archive(path, Model)
+    try:
+        _try_out(model)
+    except (ValueError, IndexError) as error:
+        raise unusable(path, f"its parts do not fit together: {error}") from error
+    return model
+
+
+def _try_out(model: Model) -> None:
+    """Score a second of silence, which fails unless every array has the shape it should."""
+    analysis, signal = model.analysis, silence(model.analysis)
+    scores = model.score_spectrograms([spectrograms_of(signal, analysis, model.system.recipes)])
+    if scores.logits.shape != (1, len(set(model.classes))) or not np.isfinite(scores.logits).all():
+        raise InputError("it does not give one score a class")

@@ -1,0 +1,179 @@
+"""Stages: frozen arrays with one method, `apply`, from (rows, values) to (rows, outputs).
+
+Learning ends in stages, and every prediction runs them. A classifier's outputs are one score a
+class, on a scale where their softmax is a fair guess before calibration.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from soundscene.base.arrays import Floats, Integers
+from soundscene.features.pooling import pool_bands
+
+_ROWS_A_BATCH = 2048
+
+
+class Frozen(Struct, frozen=True, eq=False, forbid_unknown_fields=True, tag_field="kind", tag=True):
+    """An immutable record that may hold arrays."""
+
+
+class FilterBank(Frozen, frozen=True):
+    """Pools each row, a flattened (bands, values) matrix, by `filters` of shape (bands, n).
+
+    `frequencies` are the bands' centres in hertz.
+    """
+
+    filters: Floats
+    frequencies: Floats
+
+    def apply(self, rows: Floats) -> Floats:
+        """The pooled rows, flattened again."""
+        matrices = rows.reshape(len(rows), len(self.filters), -1)
+        return pool_bands(matrices, self.filters).reshape(len(rows), -1)
+
+
+class Standardise(Frozen, frozen=True):
+    """Centres and scales each column."""
+
+    mean: Floats
+    scale: Floats
+
+    def apply(self, rows: Floats) -> Floats:
+        """(rows - mean) / scale."""
+        return (rows - self.mean) / self.scale
+
+
+class PairwiseSvm(Frozen, frozen=True):
+    """A one-against-one RBF SVM.
+
+    The support vectors are ordered by class, `counts` of each. `coefficients[v, c]` weighs
+    vector v in the contest of its class with class c, and `intercepts` is antisymmetric.
+    """
+
+    vectors: Floats
+    counts: Integers
+    coefficients: Floats
+    intercepts: Floats
+    gamma: float
+    votes: bool
+
+    def margins(self, rows: Floats) -> Floats:
+        """Decision values (rows, classes, classes): [:, i, j] is positive where i beats j."""
+        kernel = np.exp(-self.gamma * squared_distances(rows, self.vectors))
+        spans = pairwise([0, *np.cumsum(self.counts)])
+        pull = np.stack([kernel[:, a:b] @ self.coefficients[a:b] for a, b in spans], axis=1)
+        margins: Floats = pull - pull.transpose(0, 2, 1) + self.intercepts
+        return margins
+
+    def apply(self, rows: Floats) -> Floats:
+        """Each class's votes, or a soft minimum of its margins over the other classes."""
+        margins = self.margins(rows)
+        if self.votes:
+            votes: Floats = (margins > 0).sum(axis=2, dtype=np.float32)
+            return votes
+        # If 3 * margin is each pair's log-odds, this is the log-probability of the class.
+        return -log_sum_exp(-3 * margins)
+
+
+class GaussianMixtures(Frozen, frozen=True):
+    """A diagonal Gaussian mixture a class; `means` is (classes, components, values)."""
+
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+    def apply(self, rows: Floats) -> Floats:
+        """The log-likelihood of each row under each class."""
+        means = self.means.reshape(-1, self.means.shape[2])
+        precisions = 1 / self.variances.reshape(means.shape)
+        constants = (means**2 * precisions + np.log(2 * np.pi / precisions)).sum(axis=1)
+        distances = rows**2 @ precisions.T - 2 * rows @ (means * precisions).T + constants
+        with np.errstate(divide="ignore"):  # A class with few rows has unused components.
+            log_weights = np.log(self.weights)
+        return log_sum_exp(log_weights - distances.reshape(len(rows), *self.weights.shape) / 2)
+
+
+class Perceptron(Frozen, frozen=True):
+    """Layers of ReLUs under a linear one."""
+
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+
+    def logits(self, rows: Floats) -> Floats:
+        """The last layer's outputs, one a class."""
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            rows = np.maximum(rows @ weights + bias, 0)
+        logits: Floats = rows @ self.weights[-1] + self.biases[-1]
+        return logits
+
+    def apply(self, rows: Floats) -> Floats:
+        """Each row's vote, so that the mean over a window's rows is the share of the votes."""
+        logits = self.logits(rows)
+        return 5 * np.eye(logits.shape[1], dtype=np.float32)[logits.argmax(axis=1)]
+
+
+Stage: TypeAlias = FilterBank | Standardise | PairwiseSvm | GaussianMixtures | Perceptron
+
+
+class Fusion(Frozen, frozen=True):
+    """FoCal's multi-class fusion: a weight a branch, and an offset a class."""
+
+    alpha: Floats
+    beta: Floats
+
+    def apply(self, scores: Floats) -> Floats:
+        """Logits (windows, classes) from scores (branches, windows, classes)."""
+        logits: Floats = np.einsum("k,knc->nc", self.alpha, scores) + self.beta
+        return logits
+
+
+class Familiarity(Frozen, frozen=True):
+    """How like the training data a window is: 0 at `threshold`, and 1 at `median`."""
+
+    threshold: float
+    median: float
+
+    def apply(self, scores: Floats) -> Floats:
+        """Familiarity (windows,) from scores (branches, windows, classes)."""
+        top: Floats = scores.mean(axis=0).max(axis=1)
+        return (top - self.threshold) / (self.median - self.threshold)
+
+
+def window_scores(stages: Sequence[Stage], windows: Sequence[Floats]) -> Floats:
+    """Run each window's rows through the stages and average them: (windows, classes)."""
+    scores = []
+    for batch in _batches(windows):
+        rows, sizes = np.concatenate(batch), np.array([len(window) for window in batch])
+        for stage in stages:
+            rows = stage.apply(rows)
+        scores.append(np.add.reduceat(rows, sizes.cumsum() - sizes, dtype=float) / sizes[:, None])
+    return np.concatenate(scores)
+
+
+def _batches(windows: Sequence[Floats]) -> Iterator[Sequence[Floats]]:
+    size = max(1, _ROWS_A_BATCH // max(map(len, windows)))
+    return (windows[first : first + size] for first in range(0, len(windows), size))
+
+
+def squared_distances(rows: Floats, others: Floats) -> Floats:
+    """The squared Euclidean distance from each row to each of the others."""
+    distances: Floats = -2 * (rows @ others.T)
+    distances += np.einsum("ij,ij->i", rows, rows)[:, None]
+    distances += np.einsum("ij,ij->i", others, others)
+    return np.maximum(distances, 0, out=distances)
+
+
+def log_sum_exp(values: Floats) -> Floats:
+    """log(sum(exp(values))) over the last axis; SciPy's takes longer than a small model."""
+    peak = values.max(axis=-1)
+    total: Floats = peak + np.log(np.exp(values - peak[..., None]).sum(axis=-1))
+    return total
+
+
+def softmax(logits: Floats) -> Floats:
+    """Probabilities over the last axis."""
+    return np.exp(logits - log_sum_exp(logits)[..., None])

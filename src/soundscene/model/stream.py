@@ -1,0 +1,59 @@
+"""Classifying sound as it arrives."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from soundscene.audio.clips import as_frames, check_format, full_scale
+from soundscene.audio.windows import Window, Windower
+from soundscene.base.errors import InputError
+from soundscene.model.analysis import Analysis, Sound, audio_analysis, audio_sound
+from soundscene.model.results import Prediction
+
+_NAME = "the stream"
+
+
+class Stream:
+    """Takes chunks of any size, and gives a verdict as each window fills. See `Model.stream`."""
+
+    def __init__(
+        self, rate: int, analysis: Analysis, hop: float, judge: Callable[[Sound], Prediction]
+    ) -> None:
+        check_format(_NAME, rate, 1)
+        self._rate, self._judge = rate, judge
+        self._analysis = audio_analysis(_NAME, analysis)
+        self._windower = Windower(rate, analysis.window, hop)
+        self._channels: int | None = None
+
+    def push(self, chunk: ArrayLike) -> list[Prediction]:
+        """Add (samples,) or (samples, channels), and get the verdicts on the windows they fill."""
+        frames = as_frames(np.asarray(chunk))
+        if not len(frames):
+            return []
+        check_format(_NAME, self._rate, frames.shape[1])
+        self._channels = self._channels or frames.shape[1]
+        if frames.shape[1] != self._channels:
+            raise InputError(
+                f"{_NAME}: chunks must keep the shape (samples, {self._channels}), "
+                f"got {frames.shape}"
+            )
+        # A copy, since callers reuse their buffers.
+        scaled = np.divide(frames, full_scale(frames), dtype=np.float32)
+        return self._verdicts(self._windower.push(scaled))
+
+    def finish(self) -> list[Prediction]:
+        """End the stream, and get the verdict on whatever no window has covered."""
+        return self._verdicts(self._windower.finish())
+
+    def follow(self, chunks: Iterable[ArrayLike]) -> Iterator[Prediction]:
+        """Push every chunk and then finish, yielding each verdict as it comes."""
+        for chunk in chunks:
+            yield from self.push(chunk)
+        yield from self.finish()
+
+    def _verdicts(self, windows: Iterable[Window]) -> list[Prediction]:
+        return [
+            self._judge(audio_sound(_NAME, window, self._rate, self._analysis))
+            for window in list(windows)  # Cut first, so that a bad window is not cut again.
+        ]

@@ -1,14 +1,13 @@
 """Labelled clips, with what is known of their recordings and folds."""
 
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram
+from soundscene.audio.clips import Clip, as_clips
 from soundscene.base.arrays import Integers
 from soundscene.base.errors import InputError, UsageError
 from soundscene.datasets.folds import Fold, folds_of
@@ -61,7 +60,9 @@ def dataset_of(
     Without `groups`, they are found from the paths. `folds` is a fold id a clip, or pairs of
     train and test indices.
     """
-    listed = _clips(clips)
+    listed = as_clips(clips)
+    if not listed:
+        raise UsageError("clips is empty")
     names = _labels(_one_each("labels", labels, len(listed)))
     given = None
     if groups is not None:
@@ -89,19 +90,6 @@ def _one_each(name: str, items: Iterable[Any], n_clips: int) -> list[Any]:
 def _is_missing(value: object) -> bool:
     is_nan = isinstance(value, float) and math.isnan(value)
     return value is None or is_nan or str(value) in ("", "<NA>", "NaT")  # The last are pandas'.
-
-
-def _clips(clips: Iterable[Clip]) -> list[Clip]:
-    listed = _listed("clips", clips)
-    if not listed:
-        raise UsageError("clips is empty")
-    for index, clip in enumerate(listed):
-        if not isinstance(clip, str | os.PathLike | Excerpt | Audio | Spectrogram):
-            raise UsageError(
-                f"clips[{index}] must be a path, Audio(samples, sample_rate) or a Spectrogram, "
-                f"got {type(clip).__name__}"
-            )
-    return listed
 
 
 def _labels(labels: list[Any]) -> list[Label]:

@@ -130,8 +130,23 @@ def write_scenes(folder: PathLike, *, seed: int = 0) -> None:
     for number, name in enumerate(SCENES * RECORDINGS_PER_SCENE, start=1):
         recording = scene(name, CLIP_SECONDS * CLIPS_PER_RECORDING, RATE, rng)
         for index, clip in enumerate(np.split(recording, CLIPS_PER_RECORDING)):
-            start, wav = index * CLIP_SECONDS, io.BytesIO()
-            soundfile.write(wav, clip, RATE, format="WAV", subtype="PCM_16")
-            path = Path(folder, name, f"a{number:03d}_{start}_{start + CLIP_SECONDS}.wav")
-            with replacing(path) as file:
-                file.write(wav.getvalue())
+            start = index * CLIP_SECONDS
+            _write(Path(folder, name, f"a{number:03d}_{start}_{start + CLIP_SECONDS}.wav"), clip)
+
+
+def write_new_recordings(folder: PathLike, *, seed: int = 0) -> tuple[list[Path], Path]:
+    """Write sound that `write_scenes` does not hold: a clip a scene, and a walk through them."""
+    rng = np.random.default_rng([seed, 1])
+    clips = [Path(folder, "new", f"{name}.wav") for name in SCENES]
+    for path in clips:
+        _write(path, scene(path.stem, CLIP_SECONDS, RATE, rng))
+    walk = Path(folder, "walk.wav")
+    _write(walk, np.concatenate([scene(name, rng.uniform(15, 30), RATE, rng) for name in SCENES]))
+    return clips, walk
+
+
+def _write(path: Path, samples: Floats) -> None:
+    wav = io.BytesIO()
+    soundfile.write(wav, samples, RATE, format="WAV", subtype="PCM_16")
+    with replacing(path) as file:
+        file.write(wav.getvalue())

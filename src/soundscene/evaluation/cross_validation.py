@@ -1,0 +1,203 @@
+"""Testing systems on clips whose recordings they were not trained on."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soundscene.audio.clips import Clip
+from soundscene.base.arrays import Integers
+from soundscene.base.errors import InputError, some
+from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import Dataset, Fold, dataset_of
+from soundscene.evaluation.result import Evaluation
+from soundscene.learning.corpus import Corpus, describe, describe_as, group_hash
+from soundscene.learning.splits import grouped_folds
+from soundscene.learning.training import Trainer
+from soundscene.model.model import Model, Scores
+from soundscene.model.results import Label, Prediction
+from soundscene.systems.settings import System
+from soundscene.systems.table import find_system
+
+
+class NotMeasurableError(InputError):
+    """The data has too few recordings for an honest test."""
+
+
+class Split(NamedTuple):
+    """Folds that test only classes they train on, with their description and caveats."""
+
+    folds: list[Fold]
+    description: str
+    caveats: list[str]
+
+
+def evaluate(
+    clips: Iterable[Clip],
+    labels: Iterable[Any],
+    system: str = "default",
+    groups: Iterable[Any] | None = None,
+    folds: Iterable[Any] | None = None,
+    *,
+    settings: Mapping[str, object] | None = None,
+    n_jobs: int | None = 1,
+    seed: int = 0,
+) -> Evaluation:
+    """Cross-validate a system.
+
+    `groups` names each clip's recording; without it the groups are found from the paths. `folds`
+    is a fold id a clip, or pairs of train and test indices; without it there are five folds, none
+    of which parts a group.
+    """
+    systems, workers = [find_system(system, settings)], Workers(n_jobs)
+    corpus = describe(dataset_of(clips, labels, groups, folds), systems, workers, seed)
+    return cross_validate(corpus, systems, workers, seed)[0]
+
+
+def cross_validate(
+    corpus: Corpus,
+    systems: Sequence[System],
+    workers: Workers,
+    seed: int,
+    on_model: Callable[[Model], None] = lambda model: None,
+) -> list[Evaluation]:
+    """Train and test each system on the same folds. `on_model` sees each fold's models."""
+    split = split_of(corpus, seed)
+    predictions: list[list[Prediction]] = [[] for _ in systems]
+    uncalibrated = set()
+    steps = len(split.folds) * len(systems)
+    workers.progress("Cross-validating", 0, steps)
+    for number, fold in enumerate(split.folds):
+        trainer = Trainer(corpus, fold.train.tolist(), seed)
+        for index, system in enumerate(systems):
+            on_model(model := trainer.model(system))
+            predictions[index] += _predict(model, corpus, fold.test)
+            if system.calibrate and not model.calibrated:
+                uncalibrated.add(index)
+            workers.progress("Cross-validating", number * len(systems) + index + 1, steps)
+    few = "Some folds had too few recordings to tune or calibrate on."
+    classes = sorted(set(corpus.dataset.labels))
+    return [
+        _evaluation(system.name, classes, corpus, split, own, [few] * (index in uncalibrated))
+        for index, (system, own) in enumerate(zip(systems, predictions, strict=True))
+    ]
+
+
+def evaluate_model(model: Model, dataset: Dataset, workers: Workers) -> Evaluation:
+    """Score a trained model on a data set, saying so if it was trained on any of it."""
+    by_name = {str(label): label for label in model.classes}  # Folders name classes in text.
+    known = [index for index, label in enumerate(dataset.labels) if str(label) in by_name]
+    strangers = sorted({str(label) for label in dataset.labels} - set(by_name))
+    if not known:
+        raise InputError(
+            f"the model knows none of the classes {some(strangers)}; it has {some(list(by_name))}"
+        )
+    dataset = dataset.subset(known)
+    dataset.labels[:] = [by_name[str(label)] for label in dataset.labels]
+    corpus = describe_as(dataset, model.analysis, dict.fromkeys(model.system.recipes, 0), workers)
+    everything = np.arange(len(corpus.clips))
+    caveats = _overlap(model, corpus) + _ungrouped(corpus, "interval")
+    if strangers:
+        caveats.append(f"Not scored, as the model has no such class: {some(strangers)}.")
+    description = f"no split: the trained model was tested on all {len(everything)} clips"
+    split = Split([Fold(everything[:0], everything)], description, caveats)
+    predictions = _predict(model, corpus, everything)
+    return _evaluation(model.system.name, model.classes, corpus, split, predictions, [])
+
+
+def split_of(corpus: Corpus, seed: int) -> Split:
+    """The data's own folds as they are, or else folds that keep every group whole."""
+    dataset, groups = corpus.dataset, corpus.groups
+    classes, labels = np.unique(dataset.labels, return_inverse=True)
+    heard = np.array([clip.windows > 0 for clip in corpus.clips])
+    if dataset.folds:
+        folds = dataset.folds
+        shared = set().union(*(np.intersect1d(groups[a], groups[b]) for a, b in folds))
+        caveats = [f"These folds have {len(shared)} recording(s) on both sides."] * bool(shared)
+    else:
+        numbers = grouped_folds(labels, groups, seed)
+        folds = [Fold(*map(np.flatnonzero, (numbers != k, numbers == k))) for k in set(numbers)]
+        caveats = _ungrouped(corpus, "figure")
+    testable = []
+    for train, test in folds:
+        trained = np.unique(labels[train[heard[train]]])
+        if len(trained) > 1 and (scored := test[np.isin(labels[test], trained)]).size:
+            testable.append(Fold(train, scored))
+    tested = {label for fold in testable for label in labels[fold.test]}
+    untested = some([str(name) for label, name in enumerate(classes) if label not in tested])
+    if len(tested) < 2:
+        raise NotMeasurableError(
+            "accuracy cannot be measured honestly: it takes two classes with sound from two "
+            f"recordings or more each, and there are too few of: {untested}"
+        )
+    if skipped := sum(len(f.test) for f in folds) - sum(len(f.test) for f in testable):
+        caveats.append(f"{skipped} clip(s) were not scored: no other fold has their class.")
+    if untested:
+        caveats.append(f"Not measured, for want of a second recording to test on: {untested}.")
+    grouping = f"grouped by {dataset.grouping}" if any(dataset.groups) else "each its own group"
+    how = dataset.folding or f"folds that keep each group whole (seed {seed})"
+    sizes = f"{len(testable)} fold(s), {len(groups)} clips in {groups.max() + 1} groups"
+    return Split(testable, f"{how}: {sizes}, {grouping}", caveats)
+
+
+def _ungrouped(corpus: Corpus, what: str) -> list[str]:
+    sizes = np.bincount(corpus.groups)[corpus.groups]
+    pairs = zip(corpus.dataset.groups, sizes, strict=True)
+    alone = sum(name is None and size == 1 for name, size in pairs)
+    return [
+        f"{alone} clip(s) had to be their own group, so the {what} assumes that they are separate "
+        "recordings. If some share one, name the groups: by a subfolder a recording, a `group` "
+        "column, `--group-by REGEX`, or `groups=` in Python."
+    ] * bool(alone)
+
+
+def _overlap(model: Model, corpus: Corpus) -> list[str]:
+    same = np.isin([clip.fingerprint for clip in corpus.clips], model.training.fingerprints)
+    names = [-1 if name is None else group_hash(name) for name in corpus.dataset.groups]
+    related = np.isin(names, model.training.groups) & ~same
+    if not (same | related).any():
+        return []
+    return [
+        f"This data overlaps the training data, so the figure is too high: of {len(same)} clips, "
+        f"{same.sum()} are audio that the model was trained on, and {related.sum()} more have "
+        "the name of a recording that it was trained on."
+    ]
+
+
+def _predict(model: Model, corpus: Corpus, indices: Integers) -> list[Prediction]:
+    clips = [corpus.clips[index] for index in indices]
+    if not any(clip.windows for clip in clips):
+        return [model.prediction(None)] * len(clips)
+    recipes = model.system.recipes
+    logits, familiarity = model.score(
+        {recipe: [rows for clip in clips for rows in clip.rows[recipe]] for recipe in recipes}
+    )
+    return [
+        model.prediction(Scores(logits[a:b], familiarity[a:b]) if b > a else None)
+        for a, b in pairwise(np.cumsum([0] + [clip.windows for clip in clips]))
+    ]
+
+
+def _evaluation(
+    name: str,
+    classes: list[Label],
+    corpus: Corpus,
+    split: Split,
+    predictions: list[Prediction],
+    caveats: list[str],
+) -> Evaluation:
+    tested = np.concatenate([fold.test for fold in split.folds])
+    number = {label: index for index, label in enumerate(classes)}
+    return Evaluation(
+        system=name,
+        classes=classes,
+        clips=[corpus.dataset.clips[index] for index in tested],
+        truth=np.array([number[corpus.dataset.labels[index]] for index in tested]),
+        probabilities=np.array([[p.probabilities.get(c, 0) for c in classes] for p in predictions]),
+        familiar=np.array([prediction.familiar for prediction in predictions]),
+        folds=np.arange(len(split.folds)).repeat([len(fold.test) for fold in split.folds]),
+        groups=corpus.groups[tested],
+        split=split.description,
+        caveats=split.caveats + caveats,
+    )

@@ -1,0 +1,199 @@
+"""The result of an evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soundscene.audio.clips import Clip
+from soundscene.base.arrays import Booleans, Floats, Integers
+from soundscene.evaluation import metrics
+from soundscene.evaluation.metrics import CalibrationCurve, Interval
+from soundscene.learning.fusion import cllr
+from soundscene.model.results import Label
+
+_LEAST_PROBABILITY = 1e-15
+
+
+class ClassScore(NamedTuple):
+    """How one class fared. `precision` is None if the class was never predicted."""
+
+    label: Label
+    clips: int
+    recall: float
+    precision: float | None
+    f1: float
+
+
+class Confusion(NamedTuple):
+    """How often one class was taken for another, and what share of its clips that is."""
+
+    label: Label
+    predicted: Label
+    clips: int
+    share: float
+
+
+class Difference(NamedTuple):
+    """A system's accuracy less a reference system's, on the same clips."""
+
+    system: str
+    reference: str
+    difference: float
+    interval: Interval
+
+    @property
+    def exceeds_noise(self) -> bool:
+        """Whether the interval leaves out zero."""
+        return not self.interval.low <= 0 <= self.interval.high
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Held-out predictions and their scores, which run from 0 to 1.
+
+    The arrays have an item for each test of a clip; `truth` indexes `classes`. `split` says how
+    the data was split, and `caveats` what to bear in mind.
+    """
+
+    system: str
+    classes: list[Label]
+    clips: list[Clip]
+    truth: Integers
+    probabilities: Floats
+    familiar: Booleans
+    folds: Integers
+    groups: Integers
+    split: str
+    caveats: list[str]
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return f"<Evaluation {self.system}: {self.accuracy:.1%} ({low:.1%} to {high:.1%})>"
+
+    @cached_property
+    def predicted(self) -> Integers:
+        """The index of each item's most probable class."""
+        indices: Integers = self.probabilities.argmax(axis=1)
+        return indices
+
+    @property
+    def right(self) -> Booleans:
+        """Whether each item's most probable class is its own."""
+        return np.equal(self.predicted, self.truth)
+
+    @property
+    def fold_accuracies(self) -> Floats:
+        """The accuracy in each fold."""
+        return metrics.fold_means(self.right, self.folds)
+
+    @property
+    def accuracy(self) -> float:
+        """The mean over folds. Silent and unfamiliar clips count."""
+        return float(self.fold_accuracies.mean())
+
+    @property
+    def fold_deviation(self) -> float:
+        """The sample standard deviation of the folds' accuracies; zero for one fold."""
+        return float(self.fold_accuracies.std(ddof=min(1, len(self.fold_accuracies) - 1)))
+
+    @property
+    def interval(self) -> Interval:
+        """A 95 % interval for the accuracy, which respects the groups."""
+        return metrics.accuracy_interval(self.right, self.folds, self.groups)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean over classes of their recall."""
+        return float(np.mean([score.recall for score in self.class_scores]))
+
+    @property
+    def log_loss(self) -> float:
+        """The mean of -ln p(true class)."""
+        return float(-self._log_probabilities[np.arange(len(self.truth)), self.truth].mean())
+
+    @property
+    def cllr(self) -> float:
+        """Log loss in bits, with every class weighing the same."""
+        return cllr(self._log_probabilities, self.truth)
+
+    @property
+    def calibration(self) -> CalibrationCurve:
+        """The top probability against how often it was right, in ten bins of equal mass."""
+        return metrics.calibration_curve(self.probabilities.max(axis=1), self.right)
+
+    @cached_property
+    def confusion(self) -> Integers:
+        """Counts of shape (true class, predicted class)."""
+        count = len(self.classes)
+        cells = np.bincount(self.truth * count + self.predicted, minlength=count**2)
+        return cells.reshape(count, count)
+
+    @property
+    def class_scores(self) -> list[ClassScore]:
+        """The scores of each class that was tested."""
+        counts = self.confusion.diagonal(), self.confusion.sum(axis=1), self.confusion.sum(axis=0)
+        rows = zip(self.classes, *(column.tolist() for column in counts), strict=True)
+        return [
+            ClassScore(label, own, hit / own, hit / said if said else None, 2 * hit / (own + said))
+            for label, hit, own, said in rows
+            if own
+        ]
+
+    def worst_confusions(self, count: int = 5) -> list[Confusion]:
+        """The most frequent mistakes."""
+        wrong = self.confusion * (1 - np.eye(len(self.classes), dtype=int))
+        cells = np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:count], wrong.shape)
+        totals = self.confusion.sum(axis=1).tolist()
+        return [
+            Confusion(self.classes[own], self.classes[said], clips, clips / totals[own])
+            for own, said in zip(*cells, strict=True)
+            if (clips := int(wrong[own, said]))
+        ]
+
+    def against(self, reference: "Evaluation") -> Difference:
+        """The paired difference from another system that was tested on the same items."""
+        gains = self.right.astype(float) - reference.right
+        interval = metrics.difference_interval(gains, self.folds, self.groups)
+        difference = self.accuracy - reference.accuracy
+        return Difference(self.system, reference.system, difference, interval)
+
+    def summary(self) -> dict[str, Any]:
+        """Every score as plain data, as `evaluate --json` prints it."""
+        return {
+            "system": self.system,
+            "accuracy": self.accuracy,
+            "interval": self.interval,
+            "fold_accuracies": self.fold_accuracies.tolist(),
+            "fold_deviation": self.fold_deviation,
+            "balanced_accuracy": self.balanced_accuracy,
+            "log_loss": self.log_loss,
+            "cllr": self.cllr,
+            "calibration_error": self.calibration.error,
+            "unfamiliar": float(1 - self.familiar.mean()),
+            "clips": len(self.clips),
+            "split": self.split,
+            "caveats": self.caveats,
+            "classes": self.classes,
+            "per_class": [score._asdict() for score in self.class_scores],
+            "worst_confusions": [confusion._asdict() for confusion in self.worst_confusions()],
+            "confusion": self.confusion.tolist(),
+        }
+
+    @property
+    def _log_probabilities(self) -> Floats:
+        return np.log(np.maximum(self.probabilities, _LEAST_PROBABILITY))
+
+
+def differences(results: Sequence[Evaluation]) -> list[Difference]:
+    """Each system against the most accurate."""
+    best = max(results, key=lambda result: result.accuracy)
+    return [result.against(best) for result in results if result is not best]
+
+
+def summary_of(results: Sequence[Evaluation]) -> dict[str, Any]:
+    """Some systems' scores and their differences, as plain data."""
+    gaps = [{**gap._asdict(), "exceeds_noise": gap.exceeds_noise} for gap in differences(results)]
+    return {"results": [result.summary() for result in results], "differences": gaps}

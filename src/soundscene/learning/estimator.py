@@ -1,0 +1,74 @@
+"""The scikit-learn estimator."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from soundscene.audio.clips import Clip
+from soundscene.base.arrays import Floats
+from soundscene.base.files import PathLike
+from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import dataset_of
+from soundscene.learning.corpus import describe
+from soundscene.learning.training import train
+from soundscene.systems.table import find_system
+
+
+class SceneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies clips: paths, `Audio`, `Excerpt` or `Spectrogram`.
+
+    `system` is a name, or names joined by `+`; `settings` changes it, as in {"wavelet": "db2"}.
+    Fitting sets `classes_`, and `model_`, which is what `save` writes and `load` returns.
+    """
+
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        system: str = "default",
+        *,
+        settings: Mapping[str, object] | None = None,
+        n_jobs: int | None = 1,
+        seed: int = 0,
+    ) -> None:
+        self.system = system
+        self.settings = settings
+        self.n_jobs = n_jobs
+        self.seed = seed
+
+    def fit(self, X: Iterable[Clip], y: Iterable[Any], groups: Iterable[Any] | None = None) -> Self:
+        """Train on clips `X` with labels `y`.
+
+        `groups` names each clip's recording, so that tuning and calibration keep recordings whole.
+        Without it, the groups are found from the paths.
+        """
+        system, workers = find_system(self.system, self.settings), Workers(self.n_jobs)
+        corpus = describe(dataset_of(X, y, groups), [system], workers, self.seed)
+        self.model_ = train(corpus, system, workers, self.seed)
+        self.classes_ = np.array(self.model_.classes)
+        return self
+
+    def predict(self, X: Iterable[Clip]) -> NDArray[Any]:
+        """The most probable class of each clip."""
+        check_is_fitted(self)
+        return self.model_.predict(X, n_jobs=self.n_jobs)
+
+    def predict_proba(self, X: Iterable[Clip]) -> Floats:
+        """Probabilities of shape (clips, classes), in the order of `classes_`."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(X, n_jobs=self.n_jobs)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file."""
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags

@@ -1,0 +1,57 @@
+"""Score fusion as in Brümmer's FoCal multi-class toolkit. With one branch it is calibration."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from soundscene.base.arrays import Floats, Integers
+from soundscene.learning.splits import balanced_weights
+from soundscene.model.stages import Fusion, log_sum_exp
+
+_BETA_DEVIATION = 0.5  # The prior on a class's offset, in nats.
+_LEAST_WEIGHT = 1e-3  # So that a noisy split cannot turn a branch's ranking upside down.
+
+
+def fit_fusion(scores: Floats, labels: Integers, independent: int | None = None) -> Fusion:
+    """Fit logit[c] = sum over k of alpha[k] * scores[k, :, c] + beta[c], classes weighing alike.
+
+    `scores` is (branches, items, classes), out of fold. `independent` is how many recordings the
+    items come from, by default one each. Unlike FoCal, the targets are softened as if one more
+    recording had been wrong (Platt), which keeps alpha finite on separable scores, and beta has a
+    weak prior. A class with no item keeps an offset of zero.
+    """
+    independent = independent or len(labels)
+    present, targets = np.unique(labels, return_inverse=True)
+    centred = scores[:, :, present] - scores[:, :, present].mean(axis=2, keepdims=True)
+    spread = np.maximum(centred.std(axis=(1, 2)), 1e-12)
+    unit = centred / spread[:, None, None]
+    doubt = 1 / (independent + 2)
+    soft = np.full(unit.shape[1:], doubt / (len(present) - 1))
+    soft[np.arange(len(labels)), targets] = 1 - doubt
+    weights = balanced_weights(targets)[:, None] / len(labels)
+    penalty, branches = 1 / (independent * _BETA_DEVIATION**2), len(scores)
+
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        alpha, beta = parameters[:branches], parameters[branches:]
+        logits = Fusion(alpha, beta).apply(unit)
+        log_probabilities = logits - log_sum_exp(logits)[:, None]
+        loss = -(weights * soft * log_probabilities).sum() + penalty * (beta @ beta) / 2
+        error = weights * (np.exp(log_probabilities) - soft)
+        return loss, np.r_[np.einsum("knc,nc->k", unit, error), error.sum(axis=0) + penalty * beta]
+
+    start = np.r_[np.full(branches, 1 / branches), np.zeros(len(present))]
+    bounds = [(_LEAST_WEIGHT, np.inf)] * branches + [(-np.inf, np.inf)] * len(present)
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    beta = np.zeros(scores.shape[2])
+    beta[present] = best[branches:]
+    return Fusion(best[:branches] / spread, beta)
+
+
+def mean_fusion(branches: int, classes: int) -> Fusion:
+    """The plain mean of the branches' scores, for want of calibration."""
+    return Fusion(np.full(branches, 1 / branches), np.zeros(classes))
+
+
+def cllr(logits: Floats, labels: Integers) -> float:
+    """The mean over classes of the mean -log2 p(true class), in bits."""
+    nats = log_sum_exp(logits) - logits[np.arange(len(labels)), labels]
+    return float(np.average(nats, weights=balanced_weights(labels)) / np.log(2))

@@ -1,0 +1,51 @@
+"""Folds that keep each group whole and spread each class evenly."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from soundscene.base.arrays import Floats, Integers
+
+FOLDS = 5
+ALWAYS_TRAINED = -1
+
+
+def grouped_folds(labels: Integers, groups: Integers, seed: int, count: int = FOLDS) -> Integers:
+    """A fold number for each item. There are fewer than `count` folds if groups are few.
+
+    The groups go, largest first, to the fold that has the least of their classes so far.
+    """
+    group_index = np.unique(groups, return_inverse=True)[1]
+    shares = csr_array((1 / np.bincount(labels)[labels], (group_index, labels)))
+    sizes = np.bincount(group_index)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    held, filled = np.zeros((count, shares.shape[1])), np.zeros(count)
+    fold_of_group = np.empty(len(sizes), np.intp)
+    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        span = slice(*shares.indptr[group : group + 2])
+        classes, share = shares.indices[span], shares.data[span]
+        fold = np.lexsort((filled, (held[:, classes] @ share).round(14)))[0]
+        held[fold, classes] += share
+        filled[fold] += sizes[group]
+        fold_of_group[group] = fold
+    return fold_of_group[group_index]
+
+
+def inner_folds(labels: Integers, groups: Integers, seed: int, count: int = FOLDS) -> Integers:
+    """Grouped folds whose every training side has every class.
+
+    The groups of a class that falls in one fold are never held out. If that leaves fewer than two
+    classes to score, no item is held out.
+    """
+    folds = grouped_folds(labels, groups, seed, count)
+    folds_a_class = np.bincount(np.unique(labels * count + folds) // count)
+    folds[np.isin(groups, groups[folds_a_class[labels] < 2])] = ALWAYS_TRAINED
+    if len(np.unique(labels[folds != ALWAYS_TRAINED])) < 2:
+        folds[:] = ALWAYS_TRAINED
+    return folds
+
+
+def balanced_weights(labels: Integers) -> Floats:
+    """Weights with a mean of 1, under which every class that occurs weighs the same."""
+    counts = np.bincount(labels)
+    weights: Floats = len(labels) / (np.count_nonzero(counts) * counts[labels])
+    return weights

@@ -1,0 +1,108 @@
+"""From described clips to a model."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec.structs import replace
+
+from soundscene.base.arrays import Floats, Integers
+from soundscene.base.errors import InputError, note, some
+from soundscene.base.parallel import Workers
+from soundscene.learning.branches import FittedBranch, fit_branch, grid_of
+from soundscene.learning.corpus import Corpus, group_hash
+from soundscene.learning.examples import Examples
+from soundscene.learning.fusion import fit_fusion, mean_fusion
+from soundscene.learning.profile import band_profile
+from soundscene.learning.splits import ALWAYS_TRAINED, inner_folds
+from soundscene.model.model import Model, Training
+from soundscene.model.stages import Familiarity
+from soundscene.systems.settings import Branch, System
+
+_FLAGGED_SHARE = 0.05
+
+
+def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
+    """A model of the whole corpus, with its band profile."""
+    workers.progress("Training", 0, 1)
+    model = Trainer(corpus, range(len(corpus.clips)), seed).model(system)
+    workers.progress("Training", 1, 1)
+    if lost := sorted(set(corpus.dataset.labels) - set(model.classes)):
+        note(f"left out, as all their clips are silent: {some(list(map(str, lost)))}")
+    if system.calibrate and not model.calibrated:
+        note("too few recordings to tune or calibrate on: the probabilities are uncalibrated")
+    return replace(model, profile=band_profile(model, corpus, workers, seed))
+
+
+class Trainer:
+    """Trains systems on some of a corpus's clips. A branch that they share is fitted once."""
+
+    def __init__(self, corpus: Corpus, indices: Iterable[int], seed: int) -> None:
+        self._corpus, self._seed = corpus, seed
+        clips, labels = corpus.clips, corpus.dataset.labels
+        # In an order of the audio's own, so that the model does not depend on the listing.
+        heard = [index for index in indices if clips[index].windows]
+        self._indices = sorted(heard, key=lambda index: clips[index].fingerprint)
+        self._classes = sorted({labels[index] for index in heard})
+        if len(self._classes) < 2:
+            found = f"only {self._classes[0]!r}" if self._classes else "none"
+            raise InputError(f"training needs sound from two classes or more, but there is {found}")
+        number = {label: index for index, label in enumerate(self._classes)}
+        self._clip_labels = np.array([number[labels[index]] for index in self._indices])
+        windows = [clips[index].windows for index in self._indices]
+        self._labels = self._clip_labels.repeat(windows)
+        self._groups = corpus.groups[self._indices].repeat(windows)
+        self._folds = inner_folds(self._labels, self._groups, seed)
+        self._fitted: dict[tuple[Branch, bool], FittedBranch] = {}
+
+    def model(self, system: System) -> Model:
+        """Fit a system's branches, and on their held-out scores its fusion and familiarity."""
+        fitted = [self._fit(branch, system.calibrate) for branch in system.branches]
+        held_out = [one.held_out for one in fitted if one.held_out is not None]
+        calibrated = system.calibrate and bool(held_out)
+        if calibrated:
+            held, scores = self._folds != ALWAYS_TRAINED, np.stack(held_out)
+            fusion = fit_fusion(scores, self._labels[held], len(np.unique(self._groups[held])))
+            familiarity = fit_familiarity(scores)
+        else:
+            fusion, familiarity = mean_fusion(len(fitted), len(self._classes)), Familiarity(-1e9, 0)
+        return Model(
+            classes=self._classes,
+            system=replace(system, branches=tuple(one.branch for one in fitted)),
+            analysis=self._corpus.analysis,
+            stages=tuple(one.stages for one in fitted),
+            fusion=fusion,
+            calibrated=calibrated,
+            familiarity=familiarity,
+            training=self._record(),
+        )
+
+    def _fit(self, branch: Branch, calibrate: bool) -> FittedBranch:
+        needs_folds = calibrate or len(grid_of(branch.classifier)) > 1
+        if (branch, needs_folds) not in self._fitted:
+            clips = [self._corpus.clips[index] for index in self._indices]
+            windows = [rows for clip in clips for rows in clip.rows[branch.recipe]]
+            copies = [rows for clip in clips for rows in clip.copies.get(branch.recipe, [])]
+            examples = Examples(windows, copies, self._labels, self._groups)
+            folds = self._folds if needs_folds else np.full_like(self._folds, ALWAYS_TRAINED)
+            fitted = fit_branch(branch, examples, folds, self._corpus.analysis, self._seed)
+            self._fitted[branch, needs_folds] = fitted
+        return self._fitted[branch, needs_folds]
+
+    def _record(self) -> Training:
+        names = {self._corpus.dataset.groups[index] for index in self._indices}
+        return Training(
+            counts=tuple(np.bincount(self._clip_labels).tolist()),
+            fingerprints=_distinct(self._corpus.clips[i].fingerprint for i in self._indices),
+            groups=_distinct(group_hash(name) for name in names if name is not None),
+            seed=self._seed,
+        )
+
+
+def fit_familiarity(scores: Floats) -> Familiarity:
+    """Set the threshold so that a twentieth of held-out windows would be called unfamiliar."""
+    threshold, median = np.quantile(Familiarity(0, 1).apply(scores), [_FLAGGED_SHARE, 0.5])
+    return Familiarity(float(threshold), float(max(median, threshold + 1e-6)))
+
+
+def _distinct(hashes: Iterable[int]) -> Integers:
+    return np.unique(np.fromiter(hashes, np.int64))

@@ -16,7 +16,7 @@ def prediction_lines(
         case "csv":
             return tables.prediction_lines(results, classes)
         case "json":
-            return (_prediction_json(file, prediction) for file, prediction in results)
+            return (_json_line(file=file, **_verdict(prediction)) for file, prediction in results)
         case "dcase":
             return dcase.prediction_lines(results)
     raise UsageError(f"format must be csv, json or dcase, got {format!r}")
@@ -42,13 +42,18 @@ def segment_lines(
     raise UsageError(f"format must be csv, json, audacity or raven, got {format!r}")
 
 
-def _prediction_json(file: str, prediction: Prediction) -> str:
-    return _json_line(
-        file=file,
-        label=prediction.label,
-        familiar=bool(prediction.familiar),
-        probabilities={name: float(share) for name, share in prediction.probabilities.items()},
-    )
+def window_lines(windows: Iterable[Prediction]) -> Iterator[str]:
+    """A line of JSON for each window of a stream."""
+    for window in windows:
+        yield _json_line(start=round(window.start, 3), end=round(window.end, 3), **_verdict(window))
+
+
+def _verdict(prediction: Prediction) -> dict[str, object]:
+    return {
+        "label": prediction.label,
+        "familiar": prediction.familiar,
+        "probabilities": prediction.probabilities,
+    }
 
 
 def _segment_json(file: str, segment: Segment) -> str:

@@ -1,0 +1,197 @@
+"""The commands that apply a model or a front end: predict, timeline, listen, explain, features."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+from typer import Argument, Option
+
+from soundscene.base.errors import InputError, UsageError
+from soundscene.base.files import replacing, write_text
+from soundscene.cli import options, text
+from soundscene.cli.session import check_output, say, session
+from soundscene.datasets.files import audio_files
+from soundscene.formats.results import prediction_lines, segment_lines, window_lines
+
+Result = TypeVar("Result")
+
+
+def predict(
+    model_file: options.ModelFile,
+    paths: options.Paths,
+    format: Annotated[
+        Literal["table", "csv", "json", "dcase"], Option(help="`json` is a line a file.")
+    ] = "table",
+    output: options.Output = None,
+    channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Label each file. Sound unlike the training data is `unknown`, and silence is `silent`."""
+    with session(jobs, channel, scheduler) as run:
+        from soundscene.model.model import load
+
+        model, files = load(model_file), audio_files(paths)
+        check_output(output, [model_file, *files])
+        clips = list(map(run.clip, files))
+        results = _by_name(files, run.workers.map("Classifying", model.classify, clips))
+        if format == "table":
+            run.write(text.prediction_table(results), output)
+        else:
+            run.write(prediction_lines(format, results, model.classes), output)
+
+
+def timeline(
+    model_file: options.ModelFile,
+    paths: options.Paths,
+    format: Annotated[
+        Literal["table", "csv", "json", "audacity", "raven"],
+        Option(help="`json` is a line a segment; `audacity` takes one recording."),
+    ] = "table",
+    output: options.Output = None,
+    plot: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw one recording's timeline over its spectrogram."),
+    ] = None,
+    channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Cut recordings of any length into segments of one scene each.
+
+    With `-o`, a batch that was interrupted resumes when the same command is run again.
+    """
+    with session(jobs, channel, scheduler) as run:
+        from soundscene.formats.journal import journal_beside, resumed_timelines
+        from soundscene.model.model import load
+
+        model, files = load(model_file), audio_files(paths)
+        if len(files) > 1 and (plot or format == "audacity"):
+            option = "--plot" if plot else "--format audacity"
+            raise UsageError(f"{option} takes one recording, got {len(files)}")
+        check_output(output, [model_file, *files])
+        check_output(plot, [model_file, *files])
+        clips, journal = list(map(run.clip, files)), journal_beside(output)
+        if journal:
+            found = resumed_timelines(model, clips, run.workers, journal)
+        else:
+            found = run.workers.map("Following", model.timeline, clips)
+        results = list(_by_name(files, found))
+        if format == "table":
+            run.write(text.segment_table(results), output)
+        else:
+            run.write(segment_lines(format, results, model.analysis.highest), output)
+        if journal:
+            journal.unlink(missing_ok=True)
+        if plot:
+            from soundscene.report.timeline import plot_timeline
+
+            plot_timeline(model, clips[0], results[0][1], plot)
+
+
+def listen(
+    model_file: options.ModelFile,
+    source: Annotated[
+        str | None,
+        Argument(
+            metavar="[SOURCE]",
+            help="`-` for PCM on standard input, or a microphone's name or number. "
+            "Default: the system's microphone.",
+        ),
+    ] = None,
+    rate: Annotated[
+        int | None, Option(metavar="HZ", help="The sample rate; needed with `-`.")
+    ] = None,
+    channels: Annotated[int, Option(min=1, max=64, metavar="N", help="How many there are.")] = 1,
+    encoding: Annotated[
+        Literal["s16le", "s32le", "f32le"], Option(help="Of the PCM on standard input.")
+    ] = "s16le",
+    format: Annotated[
+        Literal["live", "json"] | None,
+        Option(help="`json` is a line a window. Default: `live` on a terminal, else `json`."),
+    ] = None,
+    hop: Annotated[
+        float | None, Option(metavar="SECONDS", help="Between verdicts. Default: half a window.")
+    ] = None,
+    channel: options.Channel = None,
+) -> None:
+    """Classify live sound until it ends or you press Ctrl-C."""
+    with session() as run:
+        from soundscene.audio.live import microphone, pcm_chunks
+        from soundscene.cli.live import show_live
+        from soundscene.model.model import load
+
+        if source == "-" and rate is None:
+            raise UsageError("PCM on standard input needs --rate HZ")
+        if channel and channel > channels:
+            raise UsageError(f"--channel {channel} needs --channels {channel} or more")
+        model = load(model_file)
+        assert isinstance(sys.stdin.buffer, io.BufferedIOBase)
+        piped = nullcontext((rate or 0, pcm_chunks(sys.stdin.buffer, channels, encoding)))
+        with piped if source == "-" else microphone(source, rate, channels) as (rate, chunks):
+            chosen = (chunk[:, channel - 1] if channel else chunk for chunk in chunks)
+            windows = model.stream(rate, hop=hop).follow(chosen)
+            if format == "live" or (format is None and sys.stdout.isatty()):
+                show_live(windows)
+            else:
+                run.write(window_lines(windows))
+
+
+def explain(
+    model_file: options.ModelFile,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page.")],
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A recording whose label to explain too.")
+    ] = None,
+    channel: options.Channel = None,
+) -> None:
+    """Show what a model holds, which frequencies it listens to, and why a file got its label."""
+    with session(channel=channel) as run:
+        from soundscene.model.model import load
+        from soundscene.report.pages import explanation_page
+
+        check_output(output, [model_file, file or model_file])
+        clip = run.clip(file) if file else None
+        write_text(output, explanation_page(load(model_file), title=model_file.name, clip=clip))
+        say(f"Saved {output}.")
+
+
+def features(
+    paths: options.Paths,
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="FILE.npz", help="Gets arrays `features` and `files`."),
+    ],
+    system: options.SystemName = "default",
+    settings: options.Set = None,
+    channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Save a system's descriptors of each file, as they are before any learning."""
+    with session(jobs, channel, scheduler) as run:
+        import numpy as np
+
+        from soundscene.model.extraction import extract_usable
+        from soundscene.systems.table import find_system
+
+        chosen, files = find_system(system, options.parse_settings(settings)), audio_files(paths)
+        check_output(output, files)
+        usable, descriptors = extract_usable(list(map(run.clip, files)), chosen, run.workers)
+        with replacing(output) as file:
+            np.savez(file, features=descriptors, files=[str(files[index]) for index in usable])
+        say(f"Saved {output}: features of shape {descriptors.shape}.")
+
+
+def _by_name(
+    files: list[Path], results: Iterable[tuple[int, Result]]
+) -> Iterator[tuple[str, Result]]:
+    """Results under their files' names. With none at all, an older output must not be replaced."""
+    named = ((str(files[index]), result) for index, result in results)
+    for first in named:
+        return chain([first], named)
+    raise InputError("there is no file that can be read")

@@ -1,0 +1,82 @@
+"""The commands for researchers: systems, reproduce and download."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, confirm
+
+from soundscene.base.errors import UsageError
+from soundscene.cli import options, text
+from soundscene.cli.session import say, session
+from soundscene.datasets.archives import PUBLIC_SETS
+
+
+def systems(
+    name: Annotated[str | None, Argument(help="Show this system's settings.")] = None,
+) -> None:
+    """List the systems, or the settings that `--set` can change in one."""
+    with session() as run:
+        from soundscene.systems.table import BRANCHES, find_system, settings_of, steps_of
+
+        if name is None:
+            run.write(text.columns((key, steps_of(branch)) for key, branch in BRANCHES.items()))
+        else:
+            run.write(f"{key}={value}\n" for key, value in settings_of(find_system(name)))
+
+
+def reproduce(
+    paper: Annotated[
+        Literal["mfdwc", "filter-bank"],
+        Argument(
+            metavar="PAPER", help="`mfdwc` (Waldekar, Saha) or `filter-bank` (Kobayashi, Ye)."
+        ),
+    ],
+    data: options.Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="For the results.")],
+    test: Annotated[
+        Path | None,
+        Option(metavar="DATA", help="An evaluation set, for systems trained on all of DATA."),
+    ] = None,
+    settings: options.Set = None,
+    group_by: options.GroupBy = None,
+    channel: options.Channel = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Rerun a paper's experiments, and write its tables and figures beside the published ones."""
+    with session(jobs, channel) as run:
+        from soundscene.report.papers import reproduce_on
+
+        changes = options.parse_settings(settings)
+        development = run.dataset(data, group_by)
+        evaluation = run.dataset(test, group_by) if test else None
+        tables = reproduce_on(paper, development, evaluation, output, changes, run.workers, seed)
+        run.write([tables])
+        say(f"Saved the tables and figures in {output}.")
+
+
+def download(
+    name: Annotated[str, Argument(help=f"One of: {', '.join(PUBLIC_SETS)}.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Where the set's folder goes.")
+    ] = Path(),
+    yes: Annotated[bool, Option("--yes", "-y", help="Accept the licence unasked.")] = False,
+) -> None:
+    """Fetch a public set, once you have seen its licence and size, and print its root folder."""
+    with session() as run:
+        from soundscene.datasets import download as fetching
+
+        if name not in PUBLIC_SETS:
+            raise UsageError(f"no public set {name!r}; there are: {', '.join(PUBLIC_SETS)}")
+        chosen, fetched = PUBLIC_SETS[name], 0
+        say(f"{chosen.title}\nCredit: {chosen.credit}\nLicence: {chosen.licence}")
+        say(f"Size: about {chosen.size / 1e9:.1f} GB, and more again to unpack")
+        if not yes:
+            confirm("Accept the licence and download?", abort=True, err=True)
+
+        def advance(count: int) -> None:
+            nonlocal fetched
+            run.workers.progress("Downloading", fetched := fetched + count, chosen.size)
+
+        advance(0)
+        run.write([f"{fetching.download(chosen, output, advance)}\n"])

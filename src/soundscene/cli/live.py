@@ -1,0 +1,40 @@
+"""The live display of `listen`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from soundscene.cli.text import clock, percent, printable, segment_row
+from soundscene.model.results import Prediction
+from soundscene.model.timeline import segments
+
+_CLASSES_SHOWN = 5
+
+
+def show_live(windows: Iterable[Prediction]) -> None:
+    """Show the newest window's probabilities, under a growing list of settled segments."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    with Live("Listening. Ctrl-C stops.", console=console, transient=True) as live:
+
+        def shown() -> Iterator[Prediction]:
+            with suppress(KeyboardInterrupt):  # The usual way to stop: settle what is open.
+                for window in windows:
+                    live.update(_bars(window), refresh=True)
+                    yield window
+
+        for segment in segments(shown()):
+            console.print("  ".join(segment_row(segment)))
+
+
+def _bars(window: Prediction) -> Table:
+    title = Text(f"{clock(window.end)}  {printable(window.verdict)}", style="bold")
+    table = Table(title=title, title_justify="left", box=None, show_header=False)
+    ranked = sorted(window.probabilities.items(), key=lambda pair: -pair[1])
+    for label, share in ranked[:_CLASSES_SHOWN]:
+        table.add_row(Text(printable(label)), ProgressBar(1, share, width=30), percent(share))
+    return table

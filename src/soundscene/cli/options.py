@@ -1,0 +1,73 @@
+"""Arguments that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated, TypeAlias
+
+from typer import Argument, Option
+
+from soundscene.base.errors import UsageError
+
+Data: TypeAlias = Annotated[
+    Path,
+    Argument(
+        metavar="DATA",
+        help="A folder of class folders, a label table, or the root of a public set.",
+        readable=False,
+    ),
+]
+ModelFile: TypeAlias = Annotated[
+    Path, Argument(metavar="MODEL", help="A model file from `train`.", readable=False)
+]
+Paths: TypeAlias = Annotated[
+    list[Path], Argument(metavar="PATH...", help="Audio files, or folders of them.", readable=False)
+]
+Output: TypeAlias = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to the screen.")
+]
+SYSTEM_HELP = "One of `soundscene systems`, or `a+b` to fuse the scores of several."
+SystemName: TypeAlias = Annotated[str, Option(metavar="NAME", help=SYSTEM_HELP)]
+Set: TypeAlias = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Change a setting of the system; `soundscene systems NAME` lists them.",
+    ),
+]
+GroupBy: TypeAlias = Annotated[
+    str | None,
+    Option(
+        metavar="REGEX",
+        help="Files whose paths give the same match (or first capture) share a recording, and "
+        "stay on one side of every split.",
+    ),
+]
+Channel: TypeAlias = Annotated[
+    int | None, Option(min=1, metavar="N", help="Use this channel, from 1, and not the mix.")
+]
+Jobs: TypeAlias = Annotated[
+    int | None,
+    Option("--jobs", "-j", min=1, metavar="N", help="Files at once. Default: one a core."),
+]
+Scheduler: TypeAlias = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="Spread the files over a Dask cluster whose workers see them at the same paths. "
+        "Keep a scheduler on a trusted network.",
+    ),
+]
+Seed: TypeAlias = Annotated[
+    int, Option(min=0, max=2**32 - 1, metavar="N", help="Fixes the folds and all else random.")
+]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, object]:
+    """The values of `--set` by key."""
+    settings: dict[str, object] = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes KEY=VALUE, got {pair!r}")
+        settings[key.strip()] = value.strip()
+    return settings

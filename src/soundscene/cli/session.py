@@ -1,0 +1,137 @@
+"""What every command shares: messages, progress, output and the exit status."""
+
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from soundscene.audio.clips import Clip, Excerpt, path_of
+from soundscene.base.errors import InputError, Note, UsageError
+from soundscene.base.files import check_writable, write_text
+from soundscene.base.parallel import Workers, cluster
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from soundscene.datasets.dataset import Dataset
+
+
+class Session:
+    """One run of a command. Bad input is reported and counted, and the run goes on."""
+
+    def __init__(self, jobs: int | None, channel: int | None, remote: bool) -> None:
+        self.workers = Workers(jobs or -1, self._show_progress, self._skip)
+        self.skipped = 0
+        self._channel, self._remote = channel, remote
+        self._bar: Progress | None = None
+
+    def clip(self, clip: Clip) -> Clip:
+        """A file as the workers should read it: on the chosen channel, and from any folder."""
+        if (path := path_of(clip)) is None or not (self._channel or self._remote):
+            return clip
+        excerpt = clip if isinstance(clip, Excerpt) else Excerpt(path)
+        path = path.absolute() if self._remote else path
+        return replace(excerpt, path=path, channel=self._channel)
+
+    def dataset(self, source: Path, group_by: str | None) -> "Dataset":
+        """Read a data set, reporting the rows that had to be left out."""
+        from soundscene.datasets.reading import read_dataset
+
+        dataset = read_dataset(source, group_by=group_by)
+        for problem in dataset.problems:
+            self._skip(problem)
+        return replace(dataset, clips=list(map(self.clip, dataset.clips)))
+
+    def write(self, lines: Iterable[str], output: Path | None = None) -> None:
+        """Print lines as they come, or write them to a file once they are all there."""
+        if output:
+            write_text(output, "".join(lines))
+            return
+        for line in lines:
+            if sys.stdout.isatty():
+                self.clear_progress()
+            print(line, end="", flush=True)
+
+    def clear_progress(self) -> None:
+        """Take the progress bar off the screen."""
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _skip(self, error: InputError) -> None:
+        self.skipped += 1
+        say(f"error: {error}")
+
+    def _show_progress(self, task: str, done: int, total: int) -> None:
+        if done == 0 and sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import Progress, SpinnerColumn
+
+            self.clear_progress()
+            columns = SpinnerColumn(), *Progress.get_default_columns()
+            console = Console(stderr=True)
+            self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+            self._bar.add_task(task, total=total)
+            self._bar.start()
+        if self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=done)
+
+
+@contextmanager
+def session(
+    jobs: int | None = None, channel: int | None = None, scheduler: str | None = None
+) -> Iterator[Session]:
+    """Run a command, turning each of the user's mistakes into one line and an exit status."""
+    run = Session(jobs, channel, remote=scheduler is not None)
+    try:
+        with ExitStack() as stack:
+            stack.callback(run.clear_progress)
+            stack.enter_context(warnings.catch_warnings(action="default", category=Note))
+            warnings.showwarning = _show_note
+            if scheduler:
+                stack.enter_context(cluster(scheduler))
+            yield run
+    except UsageError as error:
+        raise _exit(f"error: {error}", 2) from error
+    except InputError as error:
+        raise _exit(f"error: {error}", 1) from error
+    except KeyboardInterrupt as error:
+        raise _exit("interrupted: no output was left half written", 130) from error
+    except MemoryError as error:
+        raise _exit("error: out of memory: try fewer --jobs or fewer clips", 1) from error
+    except BrokenPipeError:
+        raise  # The reader has all it wanted; Typer leaves quietly.
+    except OSError as error:
+        raise _exit(f"error: {error.filename or 'output'}: {error.strerror}", 1) from error
+    if run.skipped:
+        raise _exit(f"{run.skipped} input(s) could not be used; the rest was done", 1)
+
+
+def say(message: str) -> None:
+    """Tell the user something, on standard error."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def check_output(output: Path | None, inputs: Sequence[Clip]) -> None:
+    """Refuse, before the work, an output that cannot be written or would destroy an input."""
+    if output is None:
+        return
+    check_writable(output)
+    if output.is_file():
+        for path in filter(None, map(path_of, inputs)):
+            if path.exists() and output.samefile(path):
+                raise UsageError(f"{output}: is an input, so it cannot be the output too")
+
+
+def _show_note(message: Warning | str, *_: object, **__: object) -> None:
+    say(f"note: {message}")
+
+
+def _exit(message: str, status: int) -> typer.Exit:
+    say(message)
+    return typer.Exit(status)

@@ -1,0 +1,146 @@
+"""The commands that learn: train, evaluate and demo."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from soundscene.base.errors import UsageError, note
+from soundscene.base.files import write_text
+from soundscene.cli import options, text
+from soundscene.cli.session import check_output, say, session
+
+
+def train(
+    data: options.Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    system: options.SystemName = "default",
+    evaluate: Annotated[bool, Option(help="Also print the cross-validated accuracy.")] = True,
+    settings: options.Set = None,
+    group_by: options.GroupBy = None,
+    channel: options.Channel = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train a model on all of DATA, and say how accurate it is on recordings it has not heard."""
+    with session(jobs, channel, scheduler) as run:
+        from soundscene.evaluation.cross_validation import NotMeasurableError, cross_validate
+        from soundscene.learning import training
+        from soundscene.learning.corpus import describe
+        from soundscene.systems.table import find_system
+
+        chosen = find_system(system, options.parse_settings(settings))
+        dataset = run.dataset(data, group_by)
+        check_output(output, [data, *dataset.clips])
+        corpus = describe(dataset, [chosen], run.workers, seed)
+        model = training.train(corpus, chosen, run.workers, seed)
+        model.save(output)
+        say(f"Saved {output}: {len(model.classes)} classes, {sum(model.training.counts)} clips.")
+        if evaluate:
+            try:
+                [result] = cross_validate(corpus, [chosen], run.workers, seed)
+                run.write(text.evaluation_summary(result))
+            except NotMeasurableError as error:
+                note(str(error))
+
+
+def evaluate(
+    data: options.Data,
+    system: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{options.SYSTEM_HELP} Repeat to compare.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Score this model; train nothing.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    report: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.html",
+            help="Also write a self-contained page. It embeds excerpts of your audio, so that "
+            "the mistakes can be heard; `--no-audio` leaves them out.",
+        ),
+    ] = None,
+    audio: Annotated[bool, Option(help="Embed excerpts of the mistakes in the report.")] = True,
+    settings: options.Set = None,
+    group_by: options.GroupBy = None,
+    channel: options.Channel = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Measure accuracy on recordings that the model was not trained on.
+
+    The data's own folds are used if it has any. Otherwise there are five, and clips of one
+    recording never sit on both sides.
+    """
+    with session(jobs, channel, scheduler) as run:
+        if model and (system or settings):
+            raise UsageError("--model scores a trained model, so it takes no --system or --set")
+        from soundscene.evaluation.cross_validation import cross_validate, evaluate_model
+        from soundscene.evaluation.result import summary_of
+        from soundscene.learning.corpus import describe
+        from soundscene.model.model import load
+        from soundscene.systems.table import find_systems
+
+        systems = find_systems(system or ["default"], options.parse_settings(settings))
+        dataset = run.dataset(data, group_by)
+        check_output(report, [data, model or data, *dataset.clips])
+        if model:
+            results = [evaluate_model(load(model), dataset, run.workers)]
+        else:
+            corpus = describe(dataset, systems, run.workers, seed)
+            results = cross_validate(corpus, systems, run.workers, seed)
+        summary = [json.dumps(summary_of(results)) + "\n"]
+        run.write(summary if as_json else text.evaluation_details(results))
+        if report:
+            from soundscene.report.pages import evaluation_page
+
+            write_text(report, evaluation_page(results, title=data.resolve().name, audio=audio))
+            say(f"Saved {report}.")
+
+
+def demo(
+    folder: Annotated[Path, Argument(help="Where to leave the scenes, model and report.")] = Path(
+        "soundscene-demo"
+    ),
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Generate a few synthetic scenes, then train, evaluate and classify. Needs no download."""
+    with session(jobs) as run:
+        from soundscene.datasets.demo import SCENES, write_new_recordings, write_scenes
+        from soundscene.evaluation.cross_validation import cross_validate
+        from soundscene.learning import training
+        from soundscene.learning.corpus import describe
+        from soundscene.report.pages import evaluation_page
+        from soundscene.systems.table import find_system
+
+        scenes, model_file, report = (
+            folder / "scenes",
+            folder / "demo.scene",
+            folder / "report.html",
+        )
+        say(f"Generating synthetic scenes in {scenes}: {', '.join(SCENES)}.")
+        write_scenes(scenes, seed=seed)
+        unheard, walk = write_new_recordings(folder, seed=seed)
+        system = find_system("default")
+        corpus = describe(run.dataset(scenes, None), [system], run.workers, seed)
+        model = training.train(corpus, system, run.workers, seed)
+        model.save(model_file)
+        [result] = cross_validate(corpus, [system], run.workers, seed)
+        write_text(report, evaluation_page([result], title="Synthetic demo scenes", audio=True))
+        run.write(text.evaluation_summary(result))
+        run.write(["\nThe sounds are synthetic: this accuracy says nothing of real audio.\n\n"])
+        run.write(text.prediction_table((str(path), model.classify(path)) for path in unheard))
+        commands = [
+            ["predict", model_file, unheard[0].parent],
+            ["timeline", model_file, walk, "--plot", folder / "timeline.png"],
+            ["explain", model_file, unheard[0], "-o", folder / "why.html"],
+            ["evaluate", scenes, "--system", "default", "--system", "mfdwc"],
+        ]
+        lines = (f"  soundscene {shlex.join(map(str, command))}\n" for command in commands)
+        run.write(["\nTry next:\n", *lines, f"\nOpen the report in a browser: {report}\n"])

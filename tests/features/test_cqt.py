@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.fft import next_fast_len
 
 from soundscene.base.errors import UsageError
 from soundscene.features.cqt import POWER_FLOOR, cqt_frequencies, log_cqt
@@ -24,15 +25,14 @@ def tones(frequencies, rate, seconds):
     return np.sin(2 * np.pi * np.outer(frequencies, np.arange(seconds * rate) / rate)).sum(axis=0)
 
 
-@pytest.mark.parametrize(("rate", "bins_per_octave"), [(2000, 12), (2205, 48)])
+@pytest.mark.parametrize(("rate", "bins_per_octave"), [(1000, 12), (2205, 48), (1001, 24)])
 def test_the_cqt_matches_a_direct_correlation(rate, bins_per_octave):
     samples, frame_rate = noise(rate // 2), 10
     bins = {"lowest": 100, "highest": rate / 2, "bins_per_octave": bins_per_octave}
     power = np.exp(log_cqt(samples, rate, frame_rate=frame_rate, **bins))
     for row, centre in list(zip(power, cqt_frequencies(**bins), strict=True))[::-3]:
         width = 2 * centre * (2 ** (1 / bins_per_octave) - 1)
-        steps = int(width / frame_rate) + 1
-        steps = {7: 8, 11: 12, 13: 15}.get(steps, steps)  # The FFT's lengths have small factors.
+        steps = next_fast_len(int(width / frame_rate) + 1, real=True)
         times = (np.arange(len(row))[:, None] + (np.arange(steps) + 0.5) / steps) / frame_rate
         expected = direct_power(samples, rate, centre, bins_per_octave, times).mean(axis=1)
         np.testing.assert_allclose(row, expected, atol=5e-3 * expected.max())

@@ -21,6 +21,8 @@ POWER_FLOOR = 1e-16
 
 # SciPy vectorises across transforms; a small block of them also stays in the processor's cache.
 _BLOCK_BINS = 8
+# A plan for 30 s at 44.1 kHz takes about 25 MB.
+_CACHED_PLANS = 3
 
 
 class _Block(NamedTuple):
@@ -71,22 +73,44 @@ def log_cqt(
     size = round(padded_frames * rate / frame_rate)
     blocks = _plan(size, padded_frames, rate, lowest, highest, bins_per_octave)
 
-    spectrum = scipy.fft.rfft(np.asarray(samples, np.float32), size)
+    spectrum = _long_rfft(samples, size)
     power = np.empty((len(centres), frames), np.float32)
     for bins, starts, windows in blocks:
         bands = np.zeros(windows.shape, np.complex64)
         _cut_bands(spectrum, starts, windows, bands)
         signals = scipy.fft.ifft(bands, norm="forward", overwrite_x=True)
-        _sum_squares(signals.view(np.float32), 2 * signals.shape[1] // padded_frames, power[bins])
+        _sum_squares(signals.view(np.float32), 2 * windows.shape[1] // padded_frames, power[bins])
     power += POWER_FLOOR
     return np.log(power, out=power)
+
+
+def _long_rfft(samples: Floats, size: int) -> Complexes:
+    """`rfft(samples, size)` and a few values beyond, as many short transforms, which vectorise."""
+    rows = math.gcd(size, 64)
+    padded = np.zeros(size, np.float32)
+    padded[: len(samples)] = samples
+    grid = scipy.fft.rfft(padded.reshape(rows, -1), axis=0)
+    grid *= _twiddles(size, rows)
+    # grid[i, j] is now the spectrum at i + rows * j; the missing rows mirror these.
+    grid = scipy.fft.fft(grid, overwrite_x=True)
+    spectrum = np.empty((grid.shape[1] // 2 + 1, rows), np.complex64)
+    spectrum[:, : len(grid)] = grid.T[: len(spectrum)]
+    mirrored = grid.T[::-1, (rows - 1) // 2 : 0 : -1]
+    np.conjugate(mirrored[: len(spectrum)], out=spectrum[:, len(grid) :])
+    return spectrum.ravel()
+
+
+@lru_cache(maxsize=_CACHED_PLANS)
+def _twiddles(size: int, rows: int) -> Complexes:
+    turns = np.outer(np.arange(rows // 2 + 1), np.arange(size // rows) / size)
+    return np.exp(-2j * np.pi * turns).astype(np.complex64)
 
 
 def _half_widths(centres: Floats, bins_per_octave: int) -> Floats:
     return centres * (math.exp2(1 / bins_per_octave) - 1)
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=_CACHED_PLANS)
 def _plan(
     size: int, frames: int, rate: float, lowest: float, highest: float, bins_per_octave: int
 ) -> tuple[_Block, ...]:

@@ -51,7 +51,7 @@ def smooth_frames(image: Floats, width: int) -> Floats:
     """
     width = max(1, width)
     padded = np.pad(image, ((0, 0), (width // 2 + 1, (width - 1) // 2)), mode="edge")
-    sums = np.cumsum(padded, axis=1, dtype=np.float64)
+    sums: Floats = np.cumsum(padded, axis=1, dtype=np.float64)
     return ((sums[:, width:] - sums[:, :-width]) / width).astype(np.float32)
 
 
@@ -70,7 +70,8 @@ def cell_frequencies(frequencies: Floats, height: int, cell_height: int) -> Floa
     """The centre in hertz of each row of cells, once bands at `frequencies` are `height` high."""
     centres = (np.arange(_cell_count(height, cell_height)) + 0.5) * cell_height - 0.5
     bands = np.arange(len(frequencies))
-    return np.interp(centres * bands[-1] / max(height - 1, 1), bands, frequencies)
+    hertz: Floats = np.interp(centres * bands[-1] / max(height - 1, 1), bands, frequencies)
+    return hertz
 
 
 def _cell_count(pixels: int, cell: int) -> int:
@@ -91,8 +92,8 @@ def _block_factors(histograms: Floats) -> Floats:
     energy[0], energy[-1] = energy[1], energy[-2]
     energy[:, 0], energy[:, -1] = energy[:, 1], energy[:, -2]
     pairs = energy[:-1] + energy[1:]
-    blocks: Floats = pairs[:, :-1] + pairs[:, 1:]
-    return 1 / np.sqrt(blocks + _ENERGY_FLOOR)
+    factors: Floats = 1 / np.sqrt(pairs[:, :-1] + pairs[:, 1:] + _ENERGY_FLOOR)
+    return factors
 
 
 @compiled

@@ -11,7 +11,8 @@ def pool_bands(rows: Floats, filters: Floats) -> Floats:
     (clips, bands) gives (clips, filters). Float32 rows stay float32.
     """
     weights = filters.astype(np.result_type(rows, np.float32), copy=False)
-    return rows @ weights if rows.ndim == 2 else weights.T @ rows
+    pooled: Floats = rows @ weights if rows.ndim == 2 else weights.T @ rows
+    return pooled
 
 
 def uniform_filters(bands: int, n: int) -> Floats:

@@ -1,6 +1,6 @@
 """Learning smooth, non-negative, nearly disjoint filters that span a given subspace.
 
-This is section 2 of Kobayashi and Ye (2016), whose equation numbers are used here. A bank W is
+This is section 2 of Kobayashi and Ye, whose equation numbers are used here. A bank W is
 (bands, filters), and each of its columns has unit length. A mode of a filter is a stretch of bands
 between two valleys.
 """
@@ -117,7 +117,8 @@ def _mode_numbers(filters: Floats) -> Integers:
     slopes = np.take_along_axis(slopes, last_sloped, axis=0)
     begins = np.ones(filters.shape, bool)
     begins[1:] = (slopes[:-1] < 0) & (slopes[1:] > 0)
-    return np.cumsum(begins.T).reshape(begins.T.shape).T - 1
+    counts: Integers = np.cumsum(begins.T).reshape(begins.T.shape).T
+    return counts - 1
 
 
 def _valleys_filled(filters: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Directions along the bands that tell classes apart (2D-FDA), or that vary the most (PCA).
 
 `X` is (clips, bands, values) and `classes` numbers each clip's class from 0 without gaps. Clips are
-read in batches, so `X` may be a memory map. Equation numbers are Kobayashi and Ye's (2016).
+read in batches, so `X` may be a memory map. Equation numbers are Kobayashi and Ye's.
 """
 
 from collections.abc import Iterator
@@ -12,21 +12,25 @@ import scipy.linalg
 from soundscene.base.arrays import Floats, Integers
 
 # The ridge on a total scatter matrix, as a share of its mean diagonal.
-RIDGE = 0.01
+RIDGE = 0.1
 
+# With few classes, further directions count, up to this many in all, if they are this strong
+# beside the best.
+_EXTRA_UP_TO = 8
+_EXTRA_STRENGTH = 0.1
 _BATCH_SIZE = 2**18
 
 
 def band_scatters(X: Floats, classes: Integers) -> tuple[Floats, Floats]:
     """The total and between-class scatter of the bands, each (bands, bands).
 
-    Equations 5 and 6 give the projection of the values onto their C - 1 most discriminant
+    Equations 5 and 6 give the projection of the values onto their most discriminant
     directions; equations 7 and 8 give the scatter of the bands after it.
     """
     transposed = X.transpose(0, 2, 1)
     total, between = scatters(transposed, classes, np.eye(X.shape[1]))
-    _, directions = fisher_directions(total, between)
-    return scatters(X, classes, directions[:, : classes.max()])
+    ratios, directions = fisher_directions(total, between)
+    return scatters(X, classes, directions[:, : _direction_count(ratios, classes)])
 
 
 def scatters(X: Floats, classes: Integers, projection: Floats) -> tuple[Floats, Floats]:
@@ -53,13 +57,14 @@ def fisher_directions(total: Floats, between: Floats) -> tuple[Floats, Floats]:
 
 
 def discriminant_subspace(X: Floats, classes: Integers) -> Floats:
-    """A = QQ', the (bands, bands) projector onto the first C - 1 discriminant directions.
+    """A = QQ', the (bands, bands) projector onto the leading discriminant directions.
 
     They are kept to half of the bands, since a projector onto all of them would favour none, and to
     those along which the classes differ at all.
     """
     ratios, directions = fisher_directions(*band_scatters(X, classes))
-    count = min(classes.max(), max(1, len(ratios) // 2), np.count_nonzero(ratios > 1e-10))
+    most = min(max(1, len(ratios) // 2), int(np.count_nonzero(ratios > 1e-10)))
+    count = min(_direction_count(ratios, classes), most)
     basis: Floats = np.linalg.qr(directions[:, :count]).Q
     return basis @ basis.T
 
@@ -68,6 +73,12 @@ def principal_directions(X: Floats) -> Floats:
     """The eigenvectors of the bands' scatter, by falling variance: (bands, bands)."""
     total = sum(_gram(deviations) for _, deviations in _centred_batches(X))
     return np.linalg.eigh(total).eigenvectors[:, ::-1]
+
+
+def _direction_count(ratios: Floats, classes: Integers) -> int:
+    """The paper's C - 1, or more: even two classes can differ in other values in each band."""
+    strong = np.count_nonzero(ratios[:_EXTRA_UP_TO] > _EXTRA_STRENGTH * ratios[0])
+    return int(max(classes.max(), strong))
 
 
 def _centred_batches(X: Floats) -> Iterator[tuple[slice, Floats]]:

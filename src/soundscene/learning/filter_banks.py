@@ -91,7 +91,7 @@ class FilterBank(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
 class LearnedFilterBank(FilterBank):
     """Smooth, non-negative, single-peaked filters placed where the classes differ.
 
-    The method of Kobayashi and Ye (2016); `smoothness` is their eta. Filters with several peaks are
+    The method of Kobayashi and Ye; `smoothness` is their eta. Filters with several peaks are
     split and near duplicates merged, so the bank may hold more or fewer than `n_filters`.
 
     Fitting sets `filters_`, (bands, filters), ordered by peak, and `unsplit_filters_`, the
@@ -140,7 +140,7 @@ class PCAFilterBank(FilterBank):
 
 
 class FDAFilterBank(FilterBank):
-    """The directions of 2D-FDA along the bands, most discriminant first. Weights may be negative."""
+    """The directions of 2D-FDA along the bands, the best first. Weights may be negative."""
 
     def _find_filters(self, X: Floats, classes: Integers, size: int) -> Floats:
         _, directions = fisher_directions(*band_scatters(X, classes))

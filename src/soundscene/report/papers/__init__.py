@@ -1,0 +1,73 @@
+"""Rerunning a paper's experiments, and writing its tables and figures to a folder."""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from soundscene.audio.clips import Clip
+from soundscene.base.errors import UsageError
+from soundscene.base.files import PathLike, check_writable, write_text
+from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import Dataset, dataset_of
+from soundscene.evaluation import filter_bank_paper, wavelet_paper
+from soundscene.evaluation.experiment import Changes
+from soundscene.report.figures import save_figure
+from soundscene.report.papers import filter_bank, wavelet
+from soundscene.report.papers.parts import Report
+
+_PAPERS: dict[str, tuple[Callable[..., Any], Callable[[Any], Report]]] = {
+    "mfdwc": (wavelet_paper.run, wavelet.report),
+    "filter-bank": (filter_bank_paper.run, filter_bank.report),
+}
+
+
+def reproduce(
+    paper: str,
+    clips: Iterable[Clip],
+    labels: Iterable[Any],
+    folder: PathLike,
+    groups: Iterable[Any] | None = None,
+    folds: Iterable[Any] | None = None,
+    test: tuple[Iterable[Any], ...] | None = None,
+    *,
+    settings: Changes | None = None,
+    n_jobs: int | None = 1,
+    seed: int = 0,
+) -> str:
+    """Rerun a paper, "mfdwc" or "filter-bank", and return its tables in Markdown.
+
+    `folder` gets `tables.md`, `results.json` and the figures. `groups` and `folds` are as in
+    `evaluate`. `test` is an evaluation set: (clips, labels) or (clips, labels, groups). Each of the
+    `settings` changes every system that has it.
+    """
+    if test is not None and not (isinstance(test, tuple) and len(test) in (2, 3)):
+        raise UsageError("test must be a tuple: (clips, labels) or (clips, labels, groups)")
+    development = dataset_of(clips, labels, groups, folds)
+    evaluation = dataset_of(*test) if test else None
+    workers = Workers(n_jobs)
+    return reproduce_on(paper, development, evaluation, folder, settings or {}, workers, seed)
+
+
+def reproduce_on(
+    paper: str,
+    development: Dataset,
+    evaluation: Dataset | None,
+    folder: PathLike,
+    settings: Changes,
+    workers: Workers,
+    seed: int,
+) -> str:
+    """`reproduce` for data sets that have been read."""
+    if paper not in _PAPERS:
+        raise UsageError(f"no paper {paper!r}; there are: {', '.join(_PAPERS)}")
+    check_writable(Path(folder, "tables.md"))
+    run, report_on = _PAPERS[paper]
+    report = report_on(run(development, evaluation, settings, workers, seed))
+    tables = "\n\n".join(report.blocks) + "\n"
+    results = {"paper": paper, "seed": seed, **report.results}
+    write_text(Path(folder, "tables.md"), tables)
+    write_text(Path(folder, "results.json"), json.dumps(results) + "\n")
+    for name, figure in report.figures.items():
+        save_figure(figure, Path(folder, f"{name}.png"))
+    return tables

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import soundscene
+from soundscene.datasets.demo import write_scenes
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -16,3 +19,25 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"no real recordings at {folder}: set SOUNDSCENE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def scene_folder(tmp_path_factory):
+    """The demo's class folders."""
+    folder = tmp_path_factory.mktemp("scenes")
+    write_scenes(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_file(scene_folder, tmp_path_factory):
+    """The default system, trained on the demo's scenes."""
+    data = soundscene.read_dataset(scene_folder)
+    path = tmp_path_factory.mktemp("model") / "demo.scene"
+    soundscene.SceneClassifier().fit(data.clips, data.labels).save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def model(model_file):
+    return soundscene.load(model_file)

@@ -10,15 +10,15 @@ _MOST_PADDING = 4096
 _LARGEST_OGG_PAGE = 65_307
 
 
-class WavLength(Enum):
-    """How a WAV header's data size compares with the file. The value says so to the user."""
+class Length(Enum):
+    """How the length that a container claims compares with its file, in words for the user."""
 
     RIGHT = ""
-    CUT = "the file ends before its header says; using the audio that is there"
+    CUT = "the file is cut short; using the audio that is there"
     STALE = "the header was never finished; using all the audio that is there"
 
 
-def wav_length(file: BinaryIO) -> WavLength:
+def wav_length(file: BinaryIO) -> Length:
     """Compare the size that a WAV file claims for its audio with the bytes that follow."""
     file_size = file.seek(0, os.SEEK_END)
     order: Literal["big", "little"] = "big" if _read(file, 0, 4) == b"RIFX" else "little"
@@ -41,23 +41,32 @@ def wav_length(file: BinaryIO) -> WavLength:
             break
         offset += 8 + size + size % 2
     if name != b"data":
-        return WavLength.RIGHT  # Let the decoder say what is wrong.
+        return Length.RIGHT  # Let the decoder say what is wrong.
     size = size if long_size is None else long_size
     end = offset + 8 + size
     if end > file_size:
-        return WavLength.CUT
+        return Length.CUT
     only_padding = file_size - end <= (_MOST_PADDING if size else 0)
     if only_padding or is_metadata(end) or is_metadata(end + size % 2):
-        return WavLength.RIGHT
-    return WavLength.STALE
+        return Length.RIGHT
+    return Length.STALE
 
 
-def is_one_whole_ogg_stream(file: BinaryIO) -> bool:
-    """Whether an Ogg file's last page closes the stream that its first page opens."""
+def ogg_length(file: BinaryIO) -> Length:
+    """Whether an Ogg file's last page closes a stream."""
+    last_page = _last_ogg_page(file)
+    return Length.RIGHT if len(last_page) > 5 and last_page[5] & 4 else Length.CUT
+
+
+def is_chained_ogg(file: BinaryIO) -> bool:
+    """Whether an Ogg file ends in another stream than the one that it begins with."""
+    return _last_ogg_page(file)[14:18] != _read(file, 14, 4)
+
+
+def _last_ogg_page(file: BinaryIO) -> bytes:
     size = file.seek(0, os.SEEK_END)
     tail = _read(file, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
-    last_page = tail[tail.rfind(b"OggS\0") :]
-    return last_page[14:18] == _read(file, 14, 4) and bool(last_page[5] & 4)
+    return tail[tail.rfind(b"OggS\0") :]
 
 
 def _read(file: BinaryIO, offset: int, count: int) -> bytes:

@@ -10,7 +10,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from soundscene.audio.clips import Audio, Excerpt, as_frames, check_format, name_of
-from soundscene.audio.containers import WAV_MAGIC, WavLength, is_one_whole_ogg_stream, wav_length
+from soundscene.audio.containers import WAV_MAGIC, Length, is_chained_ogg, ogg_length, wav_length
 from soundscene.audio.sndfile import SndfileDecoder
 from soundscene.base.errors import InputError, note
 from soundscene.base.files import PathLike
@@ -84,20 +84,24 @@ def _decoder_for(path: Path) -> tuple[Decoder, str]:
     try:
         with path.open("rb") as file:
             magic = file.read(4)
-            length = wav_length(file) if magic in WAV_MAGIC else WavLength.RIGHT
-            is_plain = magic in (*WAV_MAGIC, b"FORM") or (
-                magic == b"OggS" and is_one_whole_ogg_stream(file)
-            )
+            length, is_plain = Length.RIGHT, magic == b"FORM"
+            if magic in WAV_MAGIC:
+                length = wav_length(file)
+                is_plain = length is not Length.STALE
+            elif magic == b"OggS":
+                length = ogg_length(file)
+                is_plain = length is Length.RIGHT and not is_chained_ogg(file)
     except OSError as error:
         raise InputError(f"{path}: cannot be opened: {error.strerror}") from error
     if not magic:
         raise InputError(f"{path}: the file is empty")
-    if is_plain and length is not WavLength.STALE:
+    if is_plain:
         with suppress(soundfile.LibsndfileError):
             decoder = SndfileDecoder(path)
-            if decoder.encoding not in _LEFT_TO_FFMPEG:
+            # FFmpeg misreads big-endian 24-bit WAV.
+            if decoder.encoding not in _LEFT_TO_FFMPEG or magic == b"RIFX":
                 return decoder, length.value
             decoder.close()
     from soundscene.audio.ffmpeg import FFmpegDecoder  # Slow to import, and often not needed.
 
-    return FFmpegDecoder(path, to_the_end=length is WavLength.STALE), length.value
+    return FFmpegDecoder(path, to_the_end=length is Length.STALE), length.value

@@ -26,9 +26,9 @@ def mel_edges(bands: int, highest: float, scale: MelScale = "htk") -> Floats:
 
 
 def fft_size(frame_length: int, rate: int, edges: Floats) -> int:
-    """The first fast FFT size that holds a frame and leaves no mel band without a bin."""
-    finest = int(np.ceil(rate / (edges[1] - edges[0])))
-    return scipy.fft.next_fast_len(max(frame_length, finest), real=True)
+    """The first fast, even FFT size that holds a frame and leaves no mel band without a bin."""
+    least = max(frame_length, int(1.5 * rate / edges[2]))  # The lowest band is the narrowest.
+    return 2 * scipy.fft.next_fast_len((least + 1) // 2, real=True)
 
 
 def log_mel(

@@ -23,7 +23,8 @@ HIGHEST_DEFAULT_RATE = 44_100
 _SILENT_SWING = 2.5 / 32768  # Peak to peak: 16-bit dither and no more.
 _LARGEST_SAMPLE = 1e12  # Its power still fits in float32.
 _LOG_POWER_RANGE = (-200.0, 200.0)
-_RESAMPLER_PASSBAND = 0.9
+# 20 kHz at 44.1 kHz. Higher up, a resampler's roll-off would give away each file's own rate.
+_PASSBAND = 400 / 441
 
 
 class AudioAnalysis(Settings, frozen=True):
@@ -90,10 +91,7 @@ def choose_analysis(clips: Sequence[Clip], headers: Sequence[Header], system: Sy
     if not system.rate and rate < min(max(rates), HIGHEST_DEFAULT_RATE):
         lowest = [name_of(clip) for clip, own in zip(clips, rates, strict=True) if own == rate]
         note(f"all audio is analysed at {rate} Hz, the rate of {some(lowest)}")
-    if len(set(rates)) == 1 and rates[0] >= rate:
-        return AudioAnalysis(window, rate, rate / 2)
-    # Higher up, the resampler's roll-off would give away each file's own rate.
-    return AudioAnalysis(window, rate, _RESAMPLER_PASSBAND * min(rate, *rates) / 2)
+    return AudioAnalysis(window, rate, _PASSBAND * min(rate, *rates) / 2)
 
 
 def sounds_of(clip: Clip, analysis: Analysis, *, hop: float | None = None) -> Iterator[Sound]:

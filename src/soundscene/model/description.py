@@ -110,8 +110,9 @@ def _describe(descriptor: Descriptor, log_power: Floats) -> Floats:
             return coefficients.frame_rows(np.vstack(stack)) if per_frame else _statistics(stack)
         case settings.Frames(context):
             return coefficients.frame_rows(log_power, context=context)
-        case settings.Hog(height, cell_height, cell_width):
-            image = hog.resize_bands(log_power, height) if height else log_power
+        case settings.Hog(height, cell_height, cell_width, blur):
+            image = hog.smooth_frames(log_power, round(blur * log_power.shape[1]))
+            image = hog.resize_bands(image, height) if height else image
             return hog.mean_hog(image, cell_height, cell_width).reshape(1, -1)
 
 

@@ -86,12 +86,16 @@ class Frames(Settings, frozen=True):
 
 
 class Hog(Settings, frozen=True):
-    """HOG averaged over time, on the spectrogram resized to `image_height` rows if that is set."""
+    """HOG averaged over time, on the spectrogram resized to `image_height` rows if that is set.
+
+    The spectrogram is first smoothed along time, over a share `blur` of the window.
+    """
 
     title: ClassVar[str] = "HOG"
     image_height: Annotated[int, Meta(ge=8, le=2048)] | None = 672
     cell_height: Annotated[int, Meta(ge=1, le=64)] = 8
     cell_width: Annotated[int, Meta(ge=1, le=64)] = 8
+    blur: Annotated[float, Meta(ge=0, le=0.5)] = 1 / 60
 
 
 class Svm(Settings, frozen=True):

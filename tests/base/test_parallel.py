@@ -1,0 +1,28 @@
+import pytest
+
+from soundscene import InputError, Note
+from soundscene.base.errors import note
+from soundscene.base.parallel import Workers
+
+
+def square(number):
+    if number == 2:
+        raise InputError("two is bad")
+    if number == 3:
+        note("three is odd")
+    return number**2
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_a_bad_item_costs_only_itself_and_notes_reach_the_caller(n_jobs):
+    errors, steps = [], []
+    workers = Workers(n_jobs, lambda *step: steps.append(step), errors.append)
+    with pytest.warns(Note, match="three is odd"):
+        assert list(workers.map("task", square, [1, 2, 3, 4])) == [(0, 1), (2, 9), (3, 16)]
+    assert list(map(str, errors)) == ["two is bad"]
+    assert steps == [("task", done, 4) for done in range(5)]
+
+
+def test_without_a_handler_a_bad_item_is_raised():
+    with pytest.raises(InputError, match="two is bad"):
+        list(Workers().map("task", square, [1, 2]))

@@ -1,0 +1,70 @@
+"""A real scheduler and two workers, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import soundfile
+from distributed import Client
+from support import COMMAND, RATE, run, sound
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and the workers' processes."""
+    dask, contact = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--scheduler-file", contact, "--no-dashboard"]
+    common += ["--dashboard-address", "127.0.0.1:0"]
+    worker = [*dask, "worker", *common, "--nthreads", "1", "--no-nanny"]
+    with ExitStack() as stack:
+        processes = []
+        for command in ([*dask, "scheduler", *common, "--port", "0"], worker, worker):
+            processes.append(stack.enter_context(subprocess.Popen(command, cwd=tmp_path)))
+            stack.callback(processes[-1].kill)
+        with Client(scheduler_file=str(contact), timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield json.loads(contact.read_text())["address"], processes[1:]
+
+
+def test_every_command_gives_the_local_result(cluster, scene_folder, model_file, tmp_path):
+    remote = ["--scheduler", cluster[0]]
+    for arguments in (
+        ["evaluate", ".", "--json"],
+        ["predict", model_file, "rain", "--format", "json"],
+        ["timeline", model_file, "rain", "--format", "csv"],
+    ):
+        local = run(*arguments, cwd=scene_folder).stdout
+        assert run(*arguments, *remote, cwd=scene_folder).stdout == local
+    run("train", scene_folder, "-o", tmp_path / "a.scene", "--no-evaluate", *remote)
+    assert (tmp_path / "a.scene").read_bytes() == model_file.read_bytes()
+    for name, options in (("local.npz", []), ("remote.npz", remote)):
+        run("features", scene_folder, "-o", tmp_path / name, *options)
+    np.testing.assert_array_equal(*(np.load(path)["features"] for path in tmp_path.glob("*.npz")))
+
+
+def test_a_worker_killed_midway_loses_nothing(cluster, model_file, tmp_path):
+    address, workers = cluster
+    soundfile.write(tmp_path / "0.wav", sound(seconds=120), RATE)
+    for number in range(1, 60):
+        (tmp_path / f"{number}.wav").hardlink_to(tmp_path / "0.wav")
+    arguments = ["predict", model_file, tmp_path, "--format", "json"]
+    command = [*COMMAND, *arguments, "--scheduler", address]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        early = [process.stdout.readline() for _ in range(8)]
+        assert process.poll() is None
+        workers[0].kill()
+        lines = "".join(early) + process.stdout.read()
+    assert process.returncode == 0
+    assert lines == run(*arguments).stdout
+
+
+def test_a_scheduler_that_is_not_there_is_named(model_file):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        done = run("predict", model_file, "a.wav", "--scheduler", address, status=1)
+    assert f"{address}: no Dask scheduler answers" in done.stderr

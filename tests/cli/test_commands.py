@@ -1,0 +1,151 @@
+import csv
+import io
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from support import RATE, json_lines, run, sound
+
+import soundscene
+
+
+@pytest.fixture
+def files(tmp_path):
+    folder = tmp_path / "new"
+    folder.mkdir()
+    soundfile.write(folder / "a [b].wav", sound("rain"), RATE)
+    soundfile.write(folder / "é.WAV", np.c_[sound("birdsong"), sound("traffic")], RATE)
+    soundfile.write(folder / "zeros.wav", np.zeros(RATE), RATE)
+    return folder
+
+
+def test_the_demo_runs_and_so_does_each_command_that_it_suggests(tmp_path):
+    done = run("demo", cwd=tmp_path)
+    assert "synthetic" in done.stdout
+    assert (tmp_path / done.stdout.split()[-1]).read_text().lower().startswith("<!doctype html")
+    suggested = [line for line in done.stdout.splitlines() if line.startswith("  soundscene ")]
+    assert len(suggested) == 4
+    for line in suggested:
+        run(*shlex.split(line)[1:], cwd=tmp_path)
+
+
+def test_train_saves_the_estimator_s_model_and_prints_the_accuracy(
+    scene_folder, model_file, tmp_path
+):
+    done = run("train", scene_folder, "-o", tmp_path / "a.scene")
+    assert "Accuracy" in done.stdout
+    assert "105 clips in 35 groups" in done.stdout
+    assert (tmp_path / "a.scene").read_bytes() == model_file.read_bytes()
+
+
+def test_train_takes_settings_and_survives_a_bad_file(scene_folder, tmp_path):
+    data = shutil.copytree(scene_folder, tmp_path / "data")
+    (data / "rain" / "bad.wav").write_text("not audio")
+    options = ["--system", "mfdwc", "--set", "wavelet=db2", "--set", "C=1,3", "--no-evaluate"]
+    done = run("train", data, "-o", tmp_path / "a.scene", *options, status=1)
+    assert done.stderr.count("bad.wav: not audio") == 1
+    assert not done.stdout
+    [branch] = soundscene.load(tmp_path / "a.scene").system.branches
+    assert branch.recipe.descriptors[0].wavelet == "db2"
+    assert branch.classifier.C in [(1,), (3,)]
+
+
+def test_evaluate_compares_systems_as_json(scene_folder):
+    systems = ["--system", "mfdwc", "--system", "WD+logmel"]
+    done = run("evaluate", scene_folder, *systems, "--group-by", r"a0(\d)", "--json")
+    report = json.loads(done.stdout)
+    assert [result["system"] for result in report["results"]] == ["mfdwc", "WD+logmel"]
+    for result in report["results"]:
+        assert 0.5 < result["interval"][0] <= result["accuracy"] <= result["interval"][1] <= 1
+        assert "in 4 groups" in result["split"]
+    assert len(report["differences"]) == 1
+
+
+def test_evaluating_a_model_on_its_training_data_says_so(scene_folder, model_file):
+    done = run("evaluate", scene_folder, "--model", model_file)
+    assert "overlaps the training data" in done.stdout
+
+
+def test_predict_prints_each_format(model_file, files):
+    lines = json_lines(run("predict", model_file, files, "--format", "json", "--channel", 1).stdout)
+    assert [list(line) for line in lines] == [["file", "label", "familiar", "probabilities"]] * 3
+    assert {line["label"] for line in lines} == {"rain", "birdsong", None}
+    table = run("predict", model_file, files).stdout
+    assert "a [b].wav" in table
+    assert "silent" in table
+    run("predict", model_file, files / "a [b].wav", "--format", "csv", "-o", files / "out.csv")
+    [row] = csv.DictReader(io.StringIO((files / "out.csv").read_text()))
+    assert row["label"] == "rain"
+    dcase = run("predict", model_file, "é.WAV", "--format", "dcase", "--channel", 2, cwd=files)
+    assert dcase.stdout == "é.WAV\ttraffic\n"
+
+
+def test_four_bad_files_among_a_thousand_are_listed_and_cost_nothing(model_file, tmp_path):
+    soundfile.write(tmp_path / "0.wav", sound(seconds=1), RATE)
+    for number in range(1, 1000):
+        (tmp_path / f"{number}.wav").hardlink_to(tmp_path / "0.wav")
+    bad = [tmp_path / f"{number}bad.wav" for number in (1, 3, 5, 7)]
+    for path in bad:
+        path.write_text("not audio")
+    done = run("predict", model_file, tmp_path, "--format", "json", status=1)
+    assert [line["label"] for line in json_lines(done.stdout)] == ["rain"] * 1000
+    assert [line.split(": ")[1] for line in done.stderr.splitlines()[:-1]] == list(map(str, bad))
+
+
+def test_predict_imports_no_scikit_learn(model_file, files):
+    command = [sys.executable, "-X", "importtime", "-m", "soundscene", "predict", model_file, files]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "soundscene.model.model" in imported
+    assert "sklearn" not in imported
+
+
+def test_features_are_those_of_extract(files, tmp_path):
+    (files / "bad.wav").touch()
+    run("features", files, "--system", "mfdwc", "-o", tmp_path / "a.npz", status=1)
+    saved = np.load(tmp_path / "a.npz")
+    assert len(saved["files"]) == 3
+    np.testing.assert_array_equal(saved["features"], soundscene.extract(saved["files"], "mfdwc"))
+
+
+def test_an_output_is_never_lost_to_a_failed_run_or_written_over_an_input(model_file, files):
+    (old := files / "old.csv").write_text("old")
+    run("predict", model_file, files / "missing.wav", "-o", old, status=1)
+    assert old.read_text() == "old"
+    done = run("predict", model_file, files, "-o", files / "zeros.wav", status=2)
+    assert "is an input" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("predict missing.scene a.wav", 1, "missing.scene: cannot be opened"),
+        ("evaluate nowhere", 1, "nowhere"),
+        ("evaluate . --system best", 2, "no system 'best'"),
+        ("evaluate . --model a --system mfdwc", 2, "takes no --system"),
+        ("train . -o a --set levels", 2, "KEY=VALUE"),
+        ("listen a -", 2, "needs --rate"),
+        ("download everything", 2, "no public set"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_its_status(tmp_path, arguments, status, cause):
+    done = run(*arguments.split(), status=status, cwd=tmp_path)
+    [line] = done.stderr.splitlines()
+    assert cause in line
+    assert not done.stdout
+
+
+def test_download_shows_licence_and_size_and_waits_for_a_yes(tmp_path):
+    done = run("download", "esc50", input="n\n", cwd=tmp_path, status=1)
+    assert "Licence: " in done.stderr
+    assert "Size: about 0.6 GB" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_systems_lists_settings_in_the_form_that_set_takes():
+    assert "hog-learned" in run("systems").stdout
+    assert "parts=WA,dA,WD\n" in run("systems", "mfdwc").stdout

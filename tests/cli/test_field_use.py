@@ -1,0 +1,126 @@
+import csv
+import io
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import soundfile
+from support import COMMAND, RATE, json_lines, run, sound
+
+import soundscene
+
+WALK = np.r_[sound("rain", 15), sound("traffic", 15)]
+PCM = (np.c_[WALK, WALK] * 32768).astype("<i2")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_timeline_s_csv_has_a_row_a_scene(model_file, tmp_path):
+    soundfile.write(tmp_path / "walk.wav", WALK, RATE)
+    done = run("timeline", model_file, "walk.wav", "--format", "csv", cwd=tmp_path)
+    header, first, second = csv.reader(io.StringIO(done.stdout))
+    assert header == ["file", "start", "end", "label", "probability"]
+    assert (first[0], float(first[1]), first[3]) == ("walk.wav", 0, "rain")
+    assert (second[1], float(second[2]), second[3]) == (first[2], 30, "traffic")
+    assert float(first[2]) == pytest.approx(15, abs=1.6)
+
+
+@pytest.mark.parametrize(
+    ("format", "suffix"), [("audacity", ".txt"), ("raven", ".Table.1.selections.txt")]
+)
+def test_a_timeline_serves_as_labels_to_train_on(model_file, tmp_path, format, suffix):
+    soundfile.write(walk := tmp_path / "walk.wav", WALK, RATE)
+    run("timeline", model_file, walk, "--format", format, "-o", tmp_path / f"walk{suffix}")
+    done = run("train", tmp_path, "-o", tmp_path / "a.scene", "--set", "window=3")
+    assert "cannot be measured honestly" in done.stderr
+    clips = [soundscene.Audio(sound(name, seed=1), RATE) for name in ("traffic", "rain")]
+    assert list(soundscene.load(tmp_path / "a.scene").predict(clips)) == ["traffic", "rain"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_batch_keeps_the_old_output_and_resumes(model_file, tmp_path, stop):
+    (folder := tmp_path / "card").mkdir()
+    soundfile.write(folder / "00.wav", np.tile(WALK, 3), RATE)
+    for number in range(1, 40):
+        (folder / f"{number:02d}.wav").hardlink_to(folder / "00.wav")
+    output, journal = tmp_path / "out.csv", tmp_path / "out.csv.partial"
+    output.write_text("old")
+    arguments = ["timeline", model_file, folder, "--format", "csv"]
+    with subprocess.Popen([*COMMAND, *arguments, "-o", output], stderr=subprocess.PIPE) as process:
+        wait_for(lambda: journal.exists() and journal.read_bytes().count(b"\n") > 2)
+        process.send_signal(stop)
+        assert (b"interrupted" in process.stderr.read()) == (stop == signal.SIGINT)
+    assert output.read_text() == "old"
+    finished = len(journal.read_text().split("\n")[1:])
+    # Marking the journal shows that those files are taken from it, and not done again.
+    journal.write_text(journal.read_text().replace('"rain"', '"snow"') + '\n{"key": "cut sho')
+    assert f"resuming: {finished} of 40" in run(*arguments, "-o", output).stderr
+    assert output.read_text().count("snow") == 3 * finished
+    assert output.read_text().replace("snow", "rain") == run(*arguments).stdout
+    assert not journal.exists()
+
+
+def test_listen_answers_through_a_pipe_before_the_sound_ends(model, model_file):
+    command = [*COMMAND, "listen", model_file, "-", "--rate", str(RATE), "--channels", "2"]
+    pcm, cut = PCM.tobytes(), 4 * 4 * RATE + 1
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(pcm[:cut])
+        process.stdin.flush()
+        first = json.loads(process.stdout.readline())
+        lines = [first, *json_lines(process.communicate(pcm[cut:])[0])]
+    assert process.returncode == 0
+    for line, window in zip(lines, model.windows(soundscene.Audio(PCM, RATE)), strict=True):
+        assert (line["start"], line["label"]) == (window.start, window.label)
+        assert line["probabilities"] == pytest.approx(window.probabilities, abs=1e-4)
+
+
+def test_the_live_display_ends_with_the_segments(model_file, tmp_path):
+    WALK.tofile(tmp_path / "pcm")
+    options = ["--rate", RATE, "--encoding", "f32le", "--format", "live"]
+    with (tmp_path / "pcm").open("rb") as pcm:
+        lines = run("listen", model_file, "-", *options, stdin=pcm).stdout.strip().splitlines()
+    assert [line.split()[2] for line in lines] == ["rain", "traffic"]
+
+
+@pytest.fixture
+def virtual_microphone(tmp_path):
+    """The environment of a private PulseAudio server whose only input hears what is played."""
+    if not shutil.which("pulseaudio") and not os.environ.get("CI"):
+        pytest.skip("the virtual microphone needs PulseAudio, PortAudio and ALSA's plugins")
+    socket = tmp_path / "pulse"
+    (tmp_path / ".asoundrc").write_text("pcm.!default pulse\n")
+    environment = os.environ | {"HOME": str(tmp_path), "PULSE_SERVER": f"unix:{socket}"}
+    modules = [
+        f"module-null-sink rate={RATE} channels=1 norewinds=1",
+        f"module-native-protocol-unix auth-anonymous=1 socket={socket}",
+    ]
+    command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no"]
+    with subprocess.Popen([*command, *(f"--load={one}" for one in modules)], env=environment) as pa:
+        try:
+            wait_for(socket.exists)
+            yield environment
+        finally:
+            pa.terminate()
+
+
+def test_listen_hears_a_microphone(model_file, tmp_path, virtual_microphone):
+    soundfile.write(tmp_path / "birds.wav", sound("birdsong", 60), RATE)
+    command = [*COMMAND, "listen", model_file, "--rate", str(RATE)]
+    with (
+        subprocess.Popen(["paplay", tmp_path / "birds.wav"], env=virtual_microphone) as player,
+        subprocess.Popen(command, env=virtual_microphone, stdout=subprocess.PIPE) as listener,
+    ):
+        lines = [listener.stdout.readline() for _ in range(2)]
+        listener.terminate()
+        player.terminate()
+    assert json.loads(lines[1])["label"] == "birdsong"

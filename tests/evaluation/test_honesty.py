@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+import soundfile
+from support import RATE, scenes, sound
+
+import soundscene
+from soundscene import Audio, Excerpt, InputError
+from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import dataset_of
+from soundscene.evaluation.cross_validation import cross_validate, evaluate_model
+from soundscene.learning import corpus
+from soundscene.model import description
+from soundscene.systems.table import find_systems
+
+RECORDINGS, TAKES, CLASSES = 40, 5, 4
+
+
+def write_recordings(folder, layout, seed):
+    """Noise with a colour of its own for each recording, and labels that follow nothing else."""
+    rng, rows = np.random.default_rng(seed), ["path,label,group"]
+    for recording in range(RECORDINGS):
+        colour = np.exp(np.interp(np.arange(2001), np.linspace(0, 2000, 30), rng.normal(size=30)))
+        for take in range(TAKES):
+            label = f"class{recording % CLASSES}"
+            name = {
+                "column": f"{label}/{rng.integers(10**9)}.wav",
+                "name": f"{label}/a{recording:03d}_{take}_{take + 1}.wav",
+                "subfolder": f"{label}/site{recording}/{take}.wav",
+            }[layout]
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            samples = np.fft.irfft(np.fft.rfft(rng.normal(0, 0.01, 4000)) * colour)
+            soundfile.write(folder / name, samples, 4000)
+            rows.append(f"{name},{label},r{recording}")
+    if layout != "column":
+        return folder
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder / "labels.csv"
+
+
+@pytest.mark.parametrize(
+    ("layout", "system"), [("column", "default"), ("name", "mfdwc"), ("subfolder", "default")]
+)
+def test_labels_that_follow_only_the_recording_score_at_chance(tmp_path, layout, system):
+    honest = []
+    for seed in range(5):
+        data = soundscene.read_dataset(write_recordings(tmp_path / str(seed), layout, seed))
+        groups = data.groups if layout == "column" else None
+        honest.append(soundscene.evaluate(data.clips, data.labels, system, groups, seed=seed))
+    shuffled = soundscene.evaluate(data.clips, data.labels, system, range(len(data.clips)))
+    assert shuffled.accuracy > 0.9
+    assert np.mean([result.accuracy for result in honest]) <= 1 / CLASSES + 0.1
+    # A leak in the inner split would show as confidence in these guesses.
+    assert np.mean([result.probabilities.max(axis=1) for result in honest]) < 0.4
+    assert not honest[0].caveats
+
+
+def test_identical_audio_is_one_group_and_lone_files_get_a_caveat():
+    clips, labels = scenes({"rain": 6, "traffic": 6})
+    copies = [Audio(clip.samples.copy(), RATE) for clip in clips[:10]]
+    result = soundscene.evaluate(clips + copies, labels + labels[:10])
+    fold_of = dict(zip(map(id, result.clips), result.folds, strict=True))
+    assert all(fold_of[id(a)] == fold_of[id(b)] for a, b in zip(clips, copies, strict=False))
+    assert "22 clips in 12 groups" in result.split
+    assert "2 clip(s) had to be their own group" in result.caveats[0]
+    assert "--group-by" in result.caveats[0]
+
+
+def test_long_files_are_cut_into_windows_and_grouped_by_file(tmp_path):
+    labels = ["rain", "traffic"] * 3
+    paths = [tmp_path / f"{seed}.wav" for seed in range(6)]
+    for seed, (path, label) in enumerate(zip(paths, labels, strict=True)):
+        soundfile.write(path, np.tile(sound(label, 60, 4000, seed), 10), 4000)
+    described = corpus.describe(dataset_of(paths, labels), find_systems(["mfdwc"]), Workers(), 0)
+    assert [clip.windows for clip in described.clips] == [20] * 6
+    assert len(set(described.groups)) == 6
+    excerpts = [Excerpt(path, start, start + 2) for start in (0, 10, 20) for path in paths]
+    assert "18 clips in 6 groups" in soundscene.evaluate(excerpts, labels * 3).split
+
+
+def test_what_cannot_be_measured_is_said_and_not_scored():
+    clips, labels = scenes({"rain": 20, "traffic": 3, "birdsong": 4})
+    result = soundscene.evaluate(clips, labels, groups=[*range(23), *["one walk"] * 4])
+    assert [score.label for score in result.class_scores] == ["rain", "traffic"]
+    assert any("Not measured" in caveat and "birdsong" in caveat for caveat in result.caveats)
+    with pytest.raises(InputError, match="cannot be measured honestly"):
+        soundscene.evaluate(clips, labels, groups=labels)
+
+
+def test_given_folds_are_kept_and_their_leaks_counted():
+    clips, labels = scenes({"rain": 6, "traffic": 6})
+    result = soundscene.evaluate(clips, labels, groups=[0, 0, *range(1, 11)], folds=[1, 2] * 6)
+    assert result.clips == clips[0::2] + clips[1::2]
+    assert result.caveats == ["These folds have 1 recording(s) on both sides."]
+
+
+@pytest.mark.parametrize("system", ["default", "mfdwc"])
+def test_a_fold_s_score_is_that_of_a_model_trained_on_the_rest(system):
+    clips, labels = scenes({"rain": 9, "seashore": 9, "traffic": 9})
+    result = soundscene.evaluate(clips, labels, system, folds=np.arange(27) % 3)
+    rest = [index for index in range(27) if index % 3]
+    trained = soundscene.SceneClassifier(system).fit(
+        [clips[index] for index in rest], [labels[index] for index in rest]
+    )
+    expected = trained.predict_proba(clips[::3])
+    np.testing.assert_allclose(result.probabilities[result.folds == 0], expected, atol=1e-4)
+
+
+def test_several_systems_share_one_decoding_and_one_front_end(monkeypatch):
+    calls = []
+    for module, name in ((corpus, "sounds_of"), (description, "log_mel")):
+        real = getattr(module, name)
+        spy = lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k)  # noqa: E731
+        monkeypatch.setattr(module, name, spy)
+    systems = find_systems(["mfdwc", "mfcc", "logmel+nobtc"], {"C": 10})
+    described = corpus.describe(
+        dataset_of(*scenes({"rain": 6, "traffic": 6})), systems, Workers(), 0
+    )
+    assert len(cross_validate(described, systems, Workers(), 0)) == 3
+    assert calls == ["sounds_of", "log_mel"] * 12
+
+
+def test_overlap_with_the_training_data_is_found_under_any_name(model, scene_folder, tmp_path):
+    clips, labels = scenes({"rain": 2, "traffic": 2}, seconds=3, seed=5)
+
+    def caveats(clips, groups):
+        return evaluate_model(model, dataset_of(clips, labels, groups), Workers()).caveats
+
+    assert caveats(clips, list("wxyz")) == []
+    samples, rate = soundfile.read(next(scene_folder.glob("rain/*.wav")), dtype="int16")
+    soundfile.write(tmp_path / "renamed.flac", samples, rate)
+    [caveat] = caveats([tmp_path / "renamed.flac", *clips[1:]], ["w", "a001", "a002", "z"])
+    assert "1 are audio that the model was trained on, and 2 more have the name" in caveat

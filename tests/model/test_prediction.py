@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from support import RATE, sound, tone
+
+import soundscene
+from soundscene import Audio, UsageError
+from soundscene.systems.table import BRANCHES
+
+
+@pytest.mark.parametrize("value", [0, 0.25])
+def test_silence_has_no_label_and_no_favourite(model, value):
+    clip = Audio(np.full(RATE, float(value)), RATE)
+    verdict = model.classify(clip)
+    assert (verdict.label, verdict.familiar, verdict.verdict) == (None, False, "silent")
+    np.testing.assert_allclose(model.predict_proba([clip]), 0.2)
+    assert model.predict([clip])[0] in model.classes
+
+
+@pytest.mark.parametrize("system", list(BRANCHES)[:8])
+def test_silence_and_gaps_give_finite_descriptors(system):
+    gap = np.r_[sound(seconds=0.5), np.zeros(RATE, np.float32), sound(seconds=0.5)]
+    descriptors = soundscene.extract([Audio(gap, RATE), Audio(0 * gap, RATE)], system)
+    assert np.isfinite(descriptors).all()
+
+
+def test_descriptors_have_the_papers_shapes():
+    clips = [Audio(sound(), RATE)] * 2
+    assert soundscene.extract(clips, system="mfdwc").shape == (2, 180)
+    assert soundscene.extract(clips, system="hog").shape == (2, 84, 31)
+    assert soundscene.extract(clips, system="logmel").shape == (2, 60, 2)
+
+
+def test_50_ms_of_sound_is_repeated_to_a_second(model):
+    short = sound(seconds=0.05)
+    clips = [Audio(short, RATE), Audio(np.tile(short, 20), RATE)]
+    np.testing.assert_array_equal(*model.predict_proba(clips))
+    np.testing.assert_array_equal(*soundscene.extract(clips))
+
+
+def test_a_long_clip_gets_the_mean_score_of_its_windows_with_sound(model):
+    parts = [sound("rain"), np.zeros(3 * RATE, np.float32), sound("traffic")]
+    each = model.predict_proba([Audio(parts[0], RATE), Audio(parts[2], RATE)])
+    whole = model.predict_proba([Audio(np.concatenate(parts), RATE)])
+    np.testing.assert_allclose(whole[0], softmax(np.log(each).mean(axis=0)), atol=1e-6)
+
+
+@pytest.mark.parametrize("system", ["default", "mfdwc"])
+def test_sound_unlike_the_training_data_is_unfamiliar(scene_folder, system):
+    data = soundscene.read_dataset(scene_folder)
+    model = soundscene.SceneClassifier(system).fit(data.clips, data.labels).model_
+    clicks = (np.arange(3 * RATE) % 5000 == 0).astype(np.float32)
+    for odd in (tone(3000, 3), tone(100, 3), np.sign(tone(700, 3)), clicks):
+        assert model.classify(Audio(odd, RATE)).verdict == "unknown"
+    like = [Audio(sound(name, seed=seed), RATE) for name in model.classes for seed in range(8)]
+    assert np.mean([model.classify(clip).familiar for clip in like]) >= 0.8
+
+
+def test_a_lone_clip_or_a_bare_array_is_a_wrong_call(model):
+    with pytest.raises(UsageError, match="must be a list"):
+        model.predict("a.wav")
+    with pytest.raises(UsageError, match=r"Audio\(samples, sample_rate\)"):
+        model.predict([sound()])

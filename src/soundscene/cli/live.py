@@ -9,7 +9,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from soundscene.cli.text import clock, percent, printable, segment_row
+from soundscene.base.wording import clock, percent, printable
+from soundscene.cli.text import segment_row
 from soundscene.model.results import Prediction
 from soundscene.model.timeline import segments
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
+from soundscene.base.wording import clock, percent, printable
 from soundscene.model.results import Prediction, Segment
 
 if TYPE_CHECKING:
@@ -19,22 +20,6 @@ def columns(rows: Iterable[Sequence[object]]) -> Iterator[str]:
     for row in cells:
         padded = (cell + " " * (n - cell_len(cell)) for cell, n in zip(row, widths, strict=True))
         yield "  ".join(padded).rstrip() + "\n"
-
-
-def printable(value: object) -> str:
-    """Text that stays on its line and cannot drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
-
-
-def percent(share: float | None) -> str:
-    """A share from 0 to 1, or a dash for none."""
-    return "-" if share is None else f"{100 * share:.1f} %"
-
-
-def clock(seconds: float) -> str:
-    """Hours, minutes and seconds."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"
 
 
 def prediction_table(results: Iterable[tuple[str, Prediction]]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from soundscene.audio.clips import Spectrogram
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import UsageError
 from soundscene.base.files import PathLike, replacing
+from soundscene.base.wording import shortened
 from soundscene.evaluation.result import Evaluation
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -64,8 +65,7 @@ def render(figure: Figure, format: str) -> bytes:
 
 def plain(label: object, most: int = 24) -> str:
     """A label on one short line, in which Matplotlib will find no mathematics."""
-    text = "".join(c if c.isprintable() else " " for c in str(label))
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+    return shortened(label, most).replace("$", r"\$")
 
 
 def hertz_axis(ax: Axes, frequencies: Floats, *, vertical: bool = False) -> None:

@@ -1,0 +1,23 @@
+"""Numbers and labels as people read them, in a terminal, a page or a figure."""
+
+
+def printable(value: object) -> str:
+    """Text that stays on its line and cannot drive the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+
+
+def shortened(value: object, most: int) -> str:
+    """Printable text of at most `most` characters. The middle goes, as names differ at the ends."""
+    text, tail = printable(value), most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def percent(share: float | None) -> str:
+    """A share from 0 to 1, or a dash for none."""
+    return "-" if share is None else f"{100 * share:.1f} %"
+
+
+def clock(seconds: float) -> str:
+    """Hours, minutes and seconds."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"

@@ -11,7 +11,7 @@ from soundscene.base.parallel import Workers
 from soundscene.learning.corpus import Corpus
 from soundscene.model.analysis import sounds_of
 from soundscene.model.description import spectrograms_of
-from soundscene.model.explanation import Spectrograms, zone_edges, zone_evidence
+from soundscene.model.explanation import Spectrograms, spectrum_of, zone_edges, zone_evidence
 from soundscene.model.model import BandProfile, Model
 
 _PAIRS_IN_ALL, _LEAST_PAIRS = 40, 4
@@ -42,17 +42,17 @@ def band_profile(model: Model, corpus: Corpus, workers: Workers, seed: int) -> B
     own = falls[np.arange(count), :, np.arange(count)]
     importance = (own - falls.mean(axis=2)) * count / (count - 1)
     spectra = (
-        np.reshape(levels, (count, each, -1)).mean(axis=1).astype(np.float16)
+        np.reshape(levels, (count, each, 2, -1)).mean(axis=1).astype(np.float16)
         for levels in zip(*(levels for _, levels in results), strict=True)
     )
     return BandProfile(zone_edges(model.analysis), importance.astype(np.float32), tuple(spectra))
 
 
 def _weigh(model: Model, pair: tuple[Clip, Clip]) -> tuple[Floats, list[Floats]]:
-    """The zones' evidence for the first clip, and its mean spectrum in each branch."""
+    """The zones' evidence for the first clip, and its spectrum in each branch."""
     window, stand_in = (_first_window(model, clip) for clip in pair)
     fronts = [branch.recipe.front_end for branch in model.system.branches]
-    levels = [window[front].log_power.mean(axis=1) for front in fronts]
+    levels = [spectrum_of(window[front]) for front in fronts]
     return zone_evidence(model, window, stand_in), levels
 
 

@@ -1,13 +1,15 @@
 """Which frequencies speak for a class, by one method for every system.
 
-A zone of the spectrogram is swapped for the same zone of a stand-in that is not of the class. How
-far the class's score then falls is that zone's evidence. The stand-in is first brought to the
-window's level, so that loudness alone does not pass for a band.
+A window is turned into a stand-in that is not of the class, one zone of its spectrogram at a time.
+How far the class's score falls at a step is that zone's evidence, so the zones add up to the whole
+difference. This is done from the lowest zone up and from the highest down, and averaged: the seam
+between the two sounds then counts once for each zone and once against it. The stand-in is first
+brought to the window's level, so that loudness alone does not pass for a band.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -25,7 +27,9 @@ from soundscene.systems.settings import FrontEnd
 Spectrograms: TypeAlias = Mapping[FrontEnd, Spectrogram]
 
 _ZONES = 15
-_MOST_WINDOWS = 8
+_TRIALS = 8  # Pairs of a window and a stand-in that explain a clip.
+_SWELL_SECONDS = 0.05
+_CHANCE_VARIANCE = 0.5  # Of log power: a band of steady noise can exceed its usual by this much.
 
 
 @dataclass(frozen=True)
@@ -56,19 +60,26 @@ def zone_edges(analysis: Analysis) -> Floats:
     return np.array([0, *((a[-1] + b[0]) / 2 for a, b in pairwise(zones)), analysis.highest])
 
 
+def spectrum_of(window: Spectrogram) -> Floats:
+    """Each band's mean log power and its deviation over time: (2, bands)."""
+    return np.stack([window.log_power.mean(axis=1), window.log_power.std(axis=1)])
+
+
 def zone_evidence(model: Model, window: Spectrograms, stand_in: Spectrograms) -> Floats:
-    """How far each class's logit falls when each zone is swapped: (zones, classes)."""
+    """How far each class's logit falls as each zone becomes the stand-in's: (zones, classes)."""
     levelled = {front: _levelled(stand_in[front], own) for front, own in window.items()}
-    swapped = [
-        {front: _swapped(own, levelled[front], low, high) for front, own in window.items()}
-        for low, high in pairwise(zone_edges(model.analysis))
-    ]
-    logits = model.score_spectrograms([window, *swapped]).logits
-    return logits[:1] - logits[1:]
+    splits = zone_edges(model.analysis)[1:-1]
+    upwards = [_joined(levelled, window, split) for split in splits]
+    downwards = [_joined(window, levelled, split) for split in splits]
+    # A round trip: the zones turn into the stand-in's from the lowest up, and back again.
+    logits = model.score_spectrograms([window, *upwards, levelled, *downwards]).logits
+    falls, rises = np.split(np.roll(logits, -1, axis=0) - logits, 2)
+    evidence: Floats = (rises - falls) / 2
+    return evidence
 
 
 def explain(model: Model, clip: Clip) -> Explanation:
-    """Weigh a clip's zones and descriptors against noise with the runner-up's mean spectrum.
+    """Weigh a clip's zones and descriptors against noise shaped like the runner-up.
 
     A long clip is explained by a few windows, spread over its length.
     """
@@ -81,9 +92,9 @@ def explain(model: Model, clip: Clip) -> Explanation:
     windows = [
         spectrograms_of(signal, model.analysis, model.system.recipes) for _, signal in sounds
     ]
-    stand_in = _noise_like(model, rival)
-    zones = np.mean([zone_evidence(model, window, stand_in) for window in windows], axis=0)
-    parts = [_descriptor_evidence(model, window, stand_in) for window in windows]
+    trials = list(zip(cycle(windows), _stand_ins(model, rival)))
+    zones = np.mean([zone_evidence(model, *trial) for trial in trials], axis=0)
+    parts = [_descriptor_evidence(model, *trial) for trial in trials]
     descriptors = {name: np.mean([part[name] for part in parts], axis=0) for name in parts[0]}
     return Explanation(
         prediction,
@@ -103,24 +114,38 @@ def _spread(sounds: Iterable[Sound]) -> list[tuple[float, Floats | Spectrogram]]
     for index, sound in enumerate(heard):
         if index % step == 0:
             kept.append(sound)
-        if len(kept) > _MOST_WINDOWS:
+        if len(kept) > _TRIALS:
             kept, step = kept[::2], step * 2
     return kept
 
 
-def _noise_like(model: Model, class_index: int) -> Spectrograms:
-    """Steady noise with a class's mean spectrum."""
+def _stand_ins(model: Model, class_index: int) -> list[Spectrograms]:
+    """Noises with a class's level and fluctuation in each band. A model keeps no real clip."""
     analysis = model.analysis
     if not isinstance(analysis, AudioAnalysis) or model.profile is None:
         raise InputError("only a model trained on audio can explain a clip")
-    length = round(analysis.window * analysis.rate)
-    noise = np.random.default_rng(0).standard_normal(length, np.float32)
-    white, shaped = spectrograms_of(noise, analysis, model.system.recipes), {}
-    for branch, spectra in zip(model.system.branches, model.profile.spectra, strict=True):
-        flat = white[branch.recipe.front_end]
-        shift = spectra[class_index] - flat.log_power.mean(axis=1)
-        shaped[branch.recipe.front_end] = flat.holding(flat.log_power + shift[:, None])
-    return shaped
+    rng, length = np.random.default_rng(0), round(analysis.window * analysis.rate)
+    noises = [
+        spectrograms_of(rng.standard_normal(length, np.float32), analysis, model.system.recipes)
+        for _ in range(_TRIALS)
+    ]
+    fronts = (branch.recipe.front_end for branch in model.system.branches)
+    for front, spectra in dict(zip(fronts, model.profile.spectra, strict=True)).items():
+        level, deviation = spectra[class_index].astype(np.float32)
+        own_level, own_deviation = np.mean([spectrum_of(noise[front]) for noise in noises], axis=0)
+        depth = np.sqrt(np.maximum(deviation**2 - own_deviation**2 - _CHANCE_VARIANCE, 0))
+        for noise in noises:
+            change = (level - own_level)[:, None] + depth[:, None] * _swell(noise[front], rng)
+            noise[front] = noise[front].holding(noise[front].log_power + change)
+    return list(noises)
+
+
+def _swell(spectrogram: Spectrogram, rng: np.random.Generator) -> Floats:
+    """A random rise and fall over a spectrogram's frames, of mean 0 and deviation 1."""
+    knots = np.arange(spectrogram.log_power.shape[1]) / spectrogram.frame_rate / _SWELL_SECONDS
+    heights = rng.standard_normal(int(knots[-1]) + 2)
+    swell: Floats = np.interp(knots, np.arange(len(heights)), heights)
+    return (swell - swell.mean()) / swell.std()
 
 
 def _descriptor_evidence(
@@ -150,6 +175,11 @@ def _levelled(stand_in: Spectrogram, window: Spectrogram) -> Spectrogram:
     return window.holding(log_power + gain)
 
 
-def _swapped(window: Spectrogram, stand_in: Spectrogram, low: float, high: float) -> Spectrogram:
-    inside = (low <= window.frequencies) & (window.frequencies < high)
-    return window.holding(np.where(inside[:, None], stand_in.log_power, window.log_power))
+def _joined(low: Spectrograms, high: Spectrograms, split: float) -> Spectrograms:
+    """The bands of one window under `split` hertz, and those of another from there up."""
+    return {
+        front: own.holding(
+            np.where(own.frequencies[:, None] < split, own.log_power, high[front].log_power)
+        )
+        for front, own in low.items()
+    }

@@ -22,7 +22,6 @@ from soundscene.evaluation.result import Evaluation
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 INK, GREY = "#1f2328", "#8c959f"
-SIGNED_COLOURS = "RdBu"  # Blue is positive.
 
 MOST_CLASSES_SHOWN = 50
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
@@ -59,7 +58,7 @@ def render(figure: Figure, format: str) -> bytes:
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(content, format=format, metadata=undated.get(format))
+        figure.savefig(content, format=format, dpi=figure.dpi, metadata=undated.get(format))
     return content.getvalue()
 
 

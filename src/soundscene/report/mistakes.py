@@ -1,0 +1,64 @@
+"""An evaluation's most confident mistakes, under names that give away no private folder."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from soundscene.audio.clips import Clip, Excerpt, name_of, path_of
+from soundscene.evaluation.result import Evaluation
+from soundscene.model.results import Label
+from soundscene.report.excerpts import Playable, loudest_excerpt
+
+_MOST_MISTAKES = 10
+_MOST_PARTS = 3  # Clips from unrelated places have only the root in common.
+
+
+class Mistake(NamedTuple):
+    """A clip of class `label`, taken for `predicted` with some probability."""
+
+    name: str
+    label: Label
+    predicted: Label
+    probability: float
+    excerpt: Playable | None
+
+
+def confident_mistakes(result: Evaluation, *, audio: bool) -> list[Mistake]:
+    """The wrong answers of highest probability. A recording's repeated mistake is given once."""
+    confidence = result.probabilities.max(axis=1)
+    order = np.argsort(-confidence, kind="stable")
+    firsts: dict[tuple[int, int, int], int] = {}
+    for item in order[~result.right[order]]:
+        firsts.setdefault((result.groups[item], result.truth[item], result.predicted[item]), item)
+    depth = _common_depth(result.clips)
+    return [
+        Mistake(
+            clip_name(result.clips[item], depth),
+            result.classes[result.truth[item]],
+            result.classes[result.predicted[item]],
+            float(confidence[item]),
+            loudest_excerpt(result.clips[item]) if audio else None,
+        )
+        for item in list(firsts.values())[:_MOST_MISTAKES]
+    ]
+
+
+def clip_name(clip: Clip, depth: int = -1) -> str:
+    """A clip's name from part `depth` of its path on; by default without any folder."""
+    if (path := path_of(clip)) is None:
+        return name_of(clip)
+    name = Path(*_parts(path)[depth:][-_MOST_PARTS:]).as_posix()
+    return name_of(replace(clip, path=name) if isinstance(clip, Excerpt) else name)
+
+
+def _common_depth(clips: Iterable[Clip]) -> int:
+    folders = {path.parent for path in map(path_of, clips) if path}
+    return max(1, len(os.path.commonprefix(list(map(_parts, folders)))))
+
+
+def _parts(path: Path) -> tuple[str, ...]:
+    return Path(os.path.abspath(path)).parts  # noqa: PTH100  Links are not to be followed.

@@ -1,0 +1,104 @@
+"""A recording's timeline, drawn over its spectrogram."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from soundscene.audio.clips import Clip, Spectrogram, path_of
+from soundscene.base.arrays import Floats
+from soundscene.base.errors import held_notes
+from soundscene.base.files import PathLike
+from soundscene.model.analysis import silence, sounds_of
+from soundscene.model.description import spectrograms_of
+from soundscene.model.model import Model
+from soundscene.model.results import SILENT, UNKNOWN, Segment
+from soundscene.report import figures
+from soundscene.report.figures import GREY, PALETTE, plain
+
+_MOST_COLUMNS = 480
+_MOST_LANES = 16
+_MOST_BOUNDARIES = 40
+_OTHERS = "(other classes)"
+
+
+def plot_timeline(model: Model, clip: Clip, segments: Sequence[Segment], path: PathLike) -> None:
+    """Save a picture of a clip's segments, in the format that the extension of `path` names."""
+    figures.check_figure_path(path)
+    figures.save_figure(timeline_figure(model, clip, segments), path)
+
+
+def timeline_figure(model: Model, clip: Clip, segments: Sequence[Segment]) -> Figure:
+    """A lane for each label, above the spectrogram that the model saw."""
+    start, end = segments[0].start, segments[-1].end
+    unit, seconds = ("h", 3600) if end > 3 * 3600 else ("min", 60) if end > 600 else ("s", 1)
+    lanes = _lanes(segments)
+    heights = [0.1 + 0.26 * len(lanes), 2.5]
+    figure = figures.new_figure(9, sum(heights) + 0.85)
+    above, below = figure.subplots(2, sharex=True, height_ratios=heights)
+    log_power, frequencies = pooled_spectrogram(model, clip, start, end)
+    times = np.linspace(start, end, log_power.shape[1] + 1) / seconds
+    figures.draw_log_power(below, log_power, times, frequencies)
+    below.set(xlabel=f"Time ({unit})", xlim=times[[0, -1]])
+    if len(segments) <= _MOST_BOUNDARIES:
+        for segment in segments[1:]:
+            below.axvline(segment.start / seconds, color="white", linewidth=1)
+    _draw_lanes(above, lanes, seconds, end - start)
+    if path := path_of(clip):
+        above.set_title(plain(path.name, 60), loc="left", size=11)
+    return figure
+
+
+def pooled_spectrogram(model: Model, clip: Clip, start: float, end: float) -> tuple[Floats, Floats]:
+    """Log power (bands, columns), averaged into columns as it is read, and the bands in hertz."""
+
+    def spectrogram_of(signal: Floats | Spectrogram) -> Spectrogram:
+        [one] = spectrograms_of(signal, model.analysis, model.system.recipes[:1]).values()
+        return one
+
+    blank = spectrogram_of(silence(model.analysis))
+    # Two frames a column, so that none is left empty by rounding.
+    columns = int(np.clip((end - start) * blank.frame_rate / 2, 1, _MOST_COLUMNS))
+    sums, counts = np.zeros((columns, len(blank.frequencies))), np.zeros((columns, 1))
+    with held_notes():  # They were given when the segments were found.
+        for sound in sounds_of(clip, model.analysis):
+            if sound.signal is not None:
+                frames = spectrogram_of(sound.signal).log_power.T
+                times = sound.start + np.arange(len(frames)) / blank.frame_rate
+                places = ((times - start) / (end - start) * columns).astype(int)
+                for place in np.unique(places[places < columns]):
+                    sums[place] += frames[places == place].sum(axis=0)
+                    counts[place] += np.sum(places == place)
+    means = np.where(counts, sums / np.maximum(counts, 1), blank.log_power.min())
+    return means.T, blank.frequencies
+
+
+def _lanes(segments: Sequence[Segment]) -> dict[str, list[Segment]]:
+    """Segments by label, in order of appearance. Labels past the longest-lasting share a lane."""
+    totals: dict[str, float] = defaultdict(float)
+    for segment in segments:
+        totals[str(segment.label)] += segment.end - segment.start
+    longest = {*sorted(totals, key=totals.__getitem__)[-_MOST_LANES:], UNKNOWN, SILENT}
+    lanes = defaultdict(list)
+    for segment in segments:
+        lanes[str(segment.label) if str(segment.label) in longest else _OTHERS].append(segment)
+    return dict(sorted(lanes.items(), key=lambda lane: lane[0] in (UNKNOWN, SILENT, _OTHERS)))
+
+
+def _draw_lanes(ax: Axes, lanes: dict[str, list[Segment]], unit: float, length: float) -> None:
+    for row, (name, segments) in enumerate(lanes.items()):
+        colour = GREY if name in (UNKNOWN, SILENT, _OTHERS) else PALETTE[row % len(PALETTE)]
+        spans = [(one.start / unit, (one.end - one.start) / unit) for one in segments]
+        ax.broken_barh(spans, (row - 0.38, 0.76), color=colour, linewidth=0.4, zorder=2)
+        ink = "white" if colour in (PALETTE[0], PALETTE[2], PALETTE[5]) else "black"
+        for segment, (left, width) in zip(segments, spans, strict=True):
+            if width * unit > length / 16:
+                share = f"{100 * segment.probability:.0f} %"
+                ax.text(left + width / 2, row, share, color=ink, size=8, ha="center", va="center")
+    ax.set_yticks(range(len(lanes)), list(map(plain, lanes)))
+    ax.set_ylim(len(lanes) - 0.5, -0.5)
+    ax.tick_params(length=0)
+    ax.grid(axis="y", alpha=0.3)
+    ax.spines[:].set_visible(False)

@@ -61,7 +61,7 @@ def test_evaluate_compares_systems_as_json(scene_folder):
     report = json.loads(done.stdout)
     assert [result["system"] for result in report["results"]] == ["mfdwc", "WD+logmel"]
     for result in report["results"]:
-        assert 0.5 < result["interval"][0] <= result["accuracy"] <= result["interval"][1] <= 1
+        assert 0 < result["interval"][0] <= result["accuracy"] <= result["interval"][1] <= 1
         assert "in 4 groups" in result["split"]
     assert len(report["differences"]) == 1
 

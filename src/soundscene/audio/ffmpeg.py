@@ -9,21 +9,22 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from soundscene.audio.containers import Length
 from soundscene.base.errors import InputError, note
 
 _SAMPLE_TYPES = {"s16": "int16", "s32": "int32", "flt": "float32"}
 _FRAMES_A_BLOCK = 2**16
-_WAV_PACKET_BYTES = 2**18
+_WAV_OPTIONS = {"max_size": str(2**19), "probesize": "32"}  # Long packets, and no trial decoding.
 _RUN_UP_SECONDS = 1.0  # A lossy decoder needs the packets before the one that is wanted.
 
 
 class FFmpegDecoder:
-    """The first audio track of a file. With `to_the_end`, a WAV header's size is ignored."""
+    """The first audio track of a file. `wav` is the state of its header, if it is a WAV file."""
 
-    def __init__(self, path: Path, *, to_the_end: bool = False) -> None:
+    def __init__(self, path: Path, wav: Length | None) -> None:
         self._path = path
         self._damaged = False
-        options = {"ignore_length": str(int(to_the_end)), "max_size": str(_WAV_PACKET_BYTES)}
+        options = _WAV_OPTIONS | {"ignore_length": str(int(wav is Length.STALE))} if wav else {}
         try:
             # With "file:", a name such as "http:..." stays a name.
             self._container = av.open(
@@ -88,11 +89,22 @@ class FFmpegDecoder:
         layout, own = self._track.layout, self._track.format.name
         wanted = own if own in _SAMPLE_TYPES else "flt"
         dtype = _SAMPLE_TYPES[wanted]
-        block_size = None if wanted == own else _FRAMES_A_BLOCK
         for _, run in groupby(frames, lambda frame: (frame.rate, frame.layout.nb_channels)):
-            converter = av.AudioResampler(wanted, layout, self.rate, block_size)
-            for frame in chain(run, [None]):
+            converter = av.AudioResampler(wanted, layout, self.rate)
+            for frame in chain(run if wanted == own else _joined(run), [None]):
                 for block in converter.resample(frame):
                     count = block.samples * self.channels
                     samples = np.frombuffer(cast("bytes", block.planes[0]), dtype, count)
                     yield samples.reshape(-1, self.channels)
+
+
+def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
+    """A codec's short frames as long ones: converting each would take as long as decoding it."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= _FRAMES_A_BLOCK:
+            yield queue.read()
+    if queue.samples:
+        yield queue.read()

@@ -44,14 +44,17 @@ class Source:
 
 
 @contextmanager
-def open_audio(clip: PathLike | Excerpt | Audio) -> Iterator[Source]:
-    """Open a clip. Its blocks are (samples, channels) arrays of int16, int32 or float32."""
+def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Iterator[Source]:
+    """Open a clip. Its blocks are (samples, channels) arrays of int16, int32 or float32.
+
+    For a `glance` at the header, the decoder is the quickest to open and not the quickest to read.
+    """
     if isinstance(clip, Audio):
         frames = as_frames(clip.samples)
         yield Source(clip.sample_rate, len(frames) / clip.sample_rate, 0.0, iter([frames]))
         return
     excerpt = clip if isinstance(clip, Excerpt) else Excerpt(clip)
-    decoder, damage = _decoder_for(Path(excerpt.path))
+    decoder, damage = _decoder_for(Path(excerpt.path), glance)
     with closing(decoder):
         check_format(name_of(clip), decoder.rate, decoder.channels)
         if excerpt.channel is not None and not 1 <= excerpt.channel <= decoder.channels:
@@ -75,7 +78,7 @@ def _blocks(decoder: Decoder, excerpt: Excerpt, damage: str) -> Iterator[NDArray
             return
 
 
-def _decoder_for(path: Path) -> tuple[Decoder, str]:
+def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str]:
     """The right decoder for a file, and what to tell the user of any damage."""
     if path.is_dir():
         raise InputError(f"{path}: is a folder with no audio files")
@@ -99,9 +102,9 @@ def _decoder_for(path: Path) -> tuple[Decoder, str]:
         with suppress(soundfile.LibsndfileError):
             decoder = SndfileDecoder(path)
             # FFmpeg misreads big-endian 24-bit WAV.
-            if decoder.encoding not in _LEFT_TO_FFMPEG or magic == b"RIFX":
+            if glance or decoder.encoding not in _LEFT_TO_FFMPEG or magic == b"RIFX":
                 return decoder, length.value
             decoder.close()
     from soundscene.audio.ffmpeg import FFmpegDecoder  # Slow to import, and often not needed.
 
-    return FFmpegDecoder(path, to_the_end=length is Length.STALE), length.value
+    return FFmpegDecoder(path, length if magic in WAV_MAGIC else None), length.value

@@ -18,6 +18,10 @@ R = TypeVar("R")
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
+# glibc returns large freed blocks to the system, and faulting them in again for every window
+# takes as long as the FFT. Once a block of this size has been freed, it keeps smaller ones.
+np.empty(2**24, np.uint8)
+
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop with Numba on first use, cached on disk and free of the interpreter lock.

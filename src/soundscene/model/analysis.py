@@ -1,6 +1,7 @@
 """What a model expects of its input, and clips as windows of that kind."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
@@ -80,8 +81,8 @@ def read_headers(clips: Sequence[Clip], workers: Workers) -> dict[int, Header]:
 
 def choose_analysis(clips: Sequence[Clip], headers: Sequence[Header], system: System) -> Analysis:
     """The analysis for some clips: their median length and lowest rate, unless these are set."""
-    median = float(np.median([header.seconds for header in headers]))
-    window = system.window or min(max(median, SHORTEST_WINDOW), LONGEST_WINDOW)
+    usual = median(header.seconds for header in headers)
+    window = system.window or min(max(usual, SHORTEST_WINDOW), LONGEST_WINDOW)
     rates = [header.rate for header in headers if header.rate]
     if rates and len(rates) < len(clips):
         raise InputError("the clips must be all audio or all spectrograms")
@@ -194,7 +195,7 @@ def _check_bands(clip: Spectrogram, analysis: Analysis) -> None:
 def _header(clip: Clip) -> Header:
     if isinstance(clip, Spectrogram):
         return Header(clip.log_power.shape[1] / clip.frame_rate, None)
-    with open_audio(clip) as source:
+    with open_audio(clip, glance=True) as source:
         seconds = source.seconds or sum(map(len, source.blocks)) / source.rate
     _check_length(name_of(clip), seconds)  # Early, so that such a file cannot set the rate.
     return Header(seconds, source.rate)

@@ -22,13 +22,14 @@ from soundscene.model.analysis import Analysis, AudioAnalysis, Sound, sounds_of
 from soundscene.model.description import descriptor_blocks, spectrograms_of
 from soundscene.model.model import Model
 from soundscene.model.results import Label, Prediction
+from soundscene.model.stages import log_sum_exp
 from soundscene.systems.settings import FrontEnd
 
 Spectrograms: TypeAlias = Mapping[FrontEnd, Spectrogram]
 
 _ZONES = 15
 _TRIALS = 8  # Pairs of a window and a stand-in that explain a clip.
-_SWELL_SECONDS = 0.05
+_PACES = (0.05, 0.2, 1.0, np.inf)  # In seconds, from a flutter to steady noise.
 _CHANCE_VARIANCE = 0.5  # Of log power: a band of steady noise can exceed its usual by this much.
 
 
@@ -120,32 +121,43 @@ def _spread(sounds: Iterable[Sound]) -> list[tuple[float, Floats | Spectrogram]]
 
 
 def _stand_ins(model: Model, class_index: int) -> list[Spectrograms]:
-    """Noises with a class's level and fluctuation in each band. A model keeps no real clip."""
-    analysis = model.analysis
-    if not isinstance(analysis, AudioAnalysis) or model.profile is None:
+    """Noises shaped like a class, at the pace that suits it best. A model keeps no real clip."""
+    analysis, profile = model.analysis, model.profile
+    if not isinstance(analysis, AudioAnalysis) or profile is None:
         raise InputError("only a model trained on audio can explain a clip")
     rng, length = np.random.default_rng(0), round(analysis.window * analysis.rate)
-    noises = [
+    whites = [
         spectrograms_of(rng.standard_normal(length, np.float32), analysis, model.system.recipes)
         for _ in range(_TRIALS)
     ]
     fronts = (branch.recipe.front_end for branch in model.system.branches)
-    for front, spectra in dict(zip(fronts, model.profile.spectra, strict=True)).items():
-        level, deviation = spectra[class_index].astype(np.float32)
-        own_level, own_deviation = np.mean([spectrum_of(noise[front]) for noise in noises], axis=0)
-        depth = np.sqrt(np.maximum(deviation**2 - own_deviation**2 - _CHANCE_VARIANCE, 0))
-        for noise in noises:
-            change = (level - own_level)[:, None] + depth[:, None] * _swell(noise[front], rng)
-            noise[front] = noise[front].holding(noise[front].log_power + change)
-    return list(noises)
+    spectra = {front: own[class_index] for front, own in zip(fronts, profile.spectra, strict=True)}
+
+    def at_pace(pace: float) -> list[Spectrograms]:
+        shaped = (_shaped([white[f] for white in whites], spectra[f], pace) for f in spectra)
+        return [dict(zip(spectra, trial, strict=True)) for trial in zip(*shaped, strict=True)]
+
+    def likeness(noises: list[Spectrograms]) -> float:
+        logits = model.score_spectrograms(noises).logits
+        return float(np.mean(logits[:, class_index] - log_sum_exp(logits)))
+
+    return max(map(at_pace, _PACES), key=likeness)
 
 
-def _swell(spectrogram: Spectrogram, rng: np.random.Generator) -> Floats:
-    """A random rise and fall over a spectrogram's frames, of mean 0 and deviation 1."""
-    knots = np.arange(spectrogram.log_power.shape[1]) / spectrogram.frame_rate / _SWELL_SECONDS
-    heights = rng.standard_normal(int(knots[-1]) + 2)
-    swell: Floats = np.interp(knots, np.arange(len(heights)), heights)
-    return (swell - swell.mean()) / swell.std()
+def _shaped(whites: list[Spectrogram], spectrum: Floats, pace: float) -> list[Spectrogram]:
+    """White noises given a `spectrum_of`, by a gain that wanders anew every `pace` seconds."""
+    level, deviation = spectrum.astype(np.float32)
+    own_level, own_deviation = np.mean(list(map(spectrum_of, whites)), axis=0)
+    depth = np.sqrt(np.maximum(deviation**2 - own_deviation**2 - _CHANCE_VARIANCE, 0))
+    knots = np.arange(whites[0].log_power.shape[1]) / whites[0].frame_rate / pace
+    rng, shaped = np.random.default_rng(0), []
+    for white in whites:
+        heights = rng.standard_normal(int(knots[-1]) + 2)
+        swell = np.interp(knots, np.arange(len(heights)), heights)
+        swell = (swell - swell.mean()) / max(swell.std(), 1e-9)
+        change = (level - own_level)[:, None] + depth[:, None] * swell
+        shaped.append(white.holding(white.log_power + change))
+    return shaped
 
 
 def _descriptor_evidence(

@@ -3,7 +3,9 @@
 
 def printable(value: object) -> str:
     """Text that stays on its line and cannot drive the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+    if (text := str(value)).isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def shortened(value: object, most: int) -> str:

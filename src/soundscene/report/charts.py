@@ -38,7 +38,6 @@ def spectrogram_chart(explanation: Explanation) -> Figure:
     ax = figure.subplots()
     figures.draw_spectrogram(ax, explanation.spectrogram, explanation.start)
     figures.hertz_axis(ax, explanation.edges, vertical=True)
-    ax.set_facecolor("black")
     return figure
 
 

@@ -147,4 +147,5 @@ def draw_confusion(ax: Axes, evaluation: Evaluation) -> None:
 
 def _limits(centres: Floats) -> Floats:
     """Where bands with these centres begin and end."""
-    return np.concatenate([centres[:1], (centres[1:] + centres[:-1]) / 2, centres[-1:]])
+    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
+    return np.maximum((padded[1:] + padded[:-1]) / 2, 0)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,7 +58,8 @@ def clip_name(clip: Clip, depth: int = -1) -> str:
 
 def _common_depth(clips: Iterable[Clip]) -> int:
     folders = {path.parent for path in map(path_of, clips) if path}
-    return max(1, len(os.path.commonprefix(list(map(_parts, folders)))))
+    levels = zip(*map(_parts, folders), strict=False)
+    return max(1, len(list(takewhile(lambda names: len(set(names)) == 1, levels))))
 
 
 def _parts(path: Path) -> tuple[str, ...]:

@@ -20,7 +20,6 @@ from soundscene.report.figures import GREY, PALETTE, plain
 
 _MOST_COLUMNS = 480
 _MOST_LANES = 16
-_MOST_BOUNDARIES = 40
 _OTHERS = "(other classes)"
 
 
@@ -42,9 +41,6 @@ def timeline_figure(model: Model, clip: Clip, segments: Sequence[Segment]) -> Fi
     times = np.linspace(start, end, log_power.shape[1] + 1) / seconds
     figures.draw_log_power(below, log_power, times, frequencies)
     below.set(xlabel=f"Time ({unit})", xlim=times[[0, -1]])
-    if len(segments) <= _MOST_BOUNDARIES:
-        for segment in segments[1:]:
-            below.axvline(segment.start / seconds, color="white", linewidth=1)
     _draw_lanes(above, lanes, seconds, end - start)
     if path := path_of(clip):
         above.set_title(plain(path.name, 60), loc="left", size=11)
@@ -71,8 +67,9 @@ def pooled_spectrogram(model: Model, clip: Clip, start: float, end: float) -> tu
                 for place in np.unique(places[places < columns]):
                     sums[place] += frames[places == place].sum(axis=0)
                     counts[place] += np.sum(places == place)
-    means = np.where(counts, sums / np.maximum(counts, 1), blank.log_power.min())
-    return means.T, blank.frequencies
+    means = sums / np.maximum(counts, 1)
+    # Silence at its true level would leave the sound few colours.
+    return np.where(counts, means, means.min() - 1).T, blank.frequencies
 
 
 def _lanes(segments: Sequence[Segment]) -> dict[str, list[Segment]]:

@@ -1,0 +1,72 @@
+"""On data that differ only in one band, the explanations point at that band."""
+
+import numpy as np
+import pytest
+
+from soundscene import Audio, InputError, SceneClassifier, explain
+
+RATE, SECONDS = 8000, 2
+LOW, MIDDLE, HIGH = (340, 620), (1000, 1480), (2500, 3380)
+
+
+def noise(band, change, rng):
+    """White noise of any loudness, whose `band` is 10 dB louder, or pulses at its usual power."""
+    times = np.arange(SECONDS * RATE) / RATE
+    samples = rng.standard_normal(len(times))
+    if band:
+        hertz = np.fft.rfftfreq(len(times), 1 / RATE)
+        inside = np.fft.irfft(np.fft.rfft(samples) * ((band[0] <= hertz) & (hertz < band[1])))
+        pulse = np.exp(1.2 * np.sin(2 * np.pi * (rng.uniform(3, 6) * times + rng.random())))
+        gain = 10**0.5 if change == "level" else pulse / np.sqrt(np.mean(pulse**2))
+        samples += (gain - 1) * inside
+    return Audio(samples * 10 ** rng.uniform(-2, -1.5), RATE)
+
+
+def trained(system, bands, change, rng, each=20):
+    labels = np.arange(len(bands)).repeat(each)
+    clips = [noise(bands[label], change, rng) for label in labels]
+    return SceneClassifier(system).fit(clips, labels, groups=range(len(clips))).model_
+
+
+def strongest_overlaps(evidence, edges, bands):
+    zone = evidence.argmax()
+    return any(band and band[0] < edges[zone + 1] and edges[zone] < band[1] for band in bands)
+
+
+@pytest.mark.parametrize("system", ["default", "mfdwc", "hog-learned"])
+@pytest.mark.parametrize(
+    ("change", "band"), [("level", HIGH), ("modulation", MIDDLE)], ids=["level", "modulation"]
+)
+def test_the_one_band_that_differs_is_found_from_either_side(system, change, band):
+    rng = np.random.default_rng(0)
+    model = trained(system, [None, band], change, rng)
+    for label, own in enumerate([None, band]):
+        explanation = explain(model, noise(own, change, rng))
+        assert explanation.prediction.label == label
+        assert strongest_overlaps(explanation.zones, explanation.edges, [band])
+        assert strongest_overlaps(model.profile.importance[label], model.profile.edges, [band])
+
+
+@pytest.mark.parametrize("system", ["default", "mfdwc", "hog-learned"])
+@pytest.mark.parametrize("change", ["level", "modulation"])
+def test_each_of_several_classes_gets_its_own_band(system, change):
+    rng, bands = np.random.default_rng(0), [None, LOW, MIDDLE, HIGH]
+    model = trained(system, bands, change, rng, each=12)
+    for label, band in list(enumerate(bands))[1:]:
+        assert strongest_overlaps(model.profile.importance[label], model.profile.edges, [band])
+    explanation = explain(model, noise(LOW, change, rng))
+    assert explanation.prediction.label == 1
+    # The clip differs from the runner-up in the runner-up's band too.
+    differing = [LOW, bands[explanation.runner_up]]
+    assert strongest_overlaps(explanation.zones, explanation.edges, differing)
+
+
+def test_zones_add_up_to_the_evidence_of_the_only_descriptor(odd_model):
+    explanation = explain(odd_model, noise(LOW, "level", np.random.default_rng(0)))
+    [whole] = explanation.descriptors.values()
+    assert explanation.zones.sum() == pytest.approx(whole, abs=1e-3)
+
+
+def test_silence_has_no_explanation(odd_model):
+    with pytest.raises(InputError, match="is silent"):
+        explain(odd_model, Audio(np.zeros(RATE), RATE))

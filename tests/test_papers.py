@@ -126,7 +126,7 @@ def test_spectrograms_run_from_python_and_labels_stay_text(tmp_path):
     clips, labels = spectrograms(["$\\frac$", "../up", "a|b"], 18)
     labels[0] = "<b>*lone*</b>\n# one"
     tables = soundscene.reproduce("mfdwc", clips, labels, tmp_path / "out", settings=QUICK_MFDWC)
-    assert r"\<b\>\*lone\*\</b\> # one" in tables
+    assert r"\<b\>\*lone\*\</b\>\\n# one" in tables
     assert len(pictures(tmp_path / "out")) == 2
     assert len(list(tmp_path.rglob("*"))) == 5
 

@@ -24,14 +24,14 @@ from soundscene.evaluation.experiment import (
     paper_system,
 )
 from soundscene.features.coefficients import cepstrum, wavelet_coefficients
-from soundscene.features.mel import POWER_FLOOR
 from soundscene.learning.corpus import Corpus
 from soundscene.model.analysis import Analysis, sounds_of
 from soundscene.model.description import spectrograms_of
 from soundscene.model.results import Label
-from soundscene.systems.settings import Cepstrum, Recipe, Wavelet
+from soundscene.systems.settings import Cepstrum, Descriptor, Recipe, Wavelet
 
 _SPECTROGRAM_FRAME = 0.02
+_SPECTROGRAM_FLOOR = 1e-13  # About the rounding noise of 16-bit audio in one bin.
 
 
 class Published(NamedTuple):
@@ -134,25 +134,34 @@ def _portrait(label: Label, clip: Clip, analysis: Analysis, recipes: dict[str, R
     features = _mel_features(mel.log_power, recipes)
     if isinstance(signal, Spectrogram):
         return Portrait(label, seconds, None, features)
-    frame = round(_SPECTROGRAM_FRAME * len(signal) / seconds)
-    power = scipy.signal.spectrogram(signal, window="hamming", nperseg=frame, noverlap=frame // 2)[
-        2
-    ]
-    log_power = np.log(np.maximum(power, POWER_FLOOR * power.max()))
-    return Portrait(label, seconds, signal, {"spectrogram": log_power} | features)
+    return Portrait(label, seconds, signal, {"spectrogram": _linear(signal, seconds)} | features)
+
+
+def _linear(samples: Floats, seconds: float) -> Floats:
+    """The log power of half-overlapping Hamming frames, on a linear frequency scale."""
+    frame = round(_SPECTROGRAM_FRAME * len(samples) / seconds)
+    _, _, power = scipy.signal.spectrogram(
+        samples, window="hamming", nperseg=frame, noverlap=frame // 2, scaling="spectrum"
+    )
+    return np.log(power + _SPECTROGRAM_FLOOR)
 
 
 def _mel_features(log_power: Floats, recipes: dict[str, Recipe]) -> dict[str, Floats]:
     """The static coefficients of each frame, as the systems of Table 3 are set to find them."""
     mfcc, nobtc, mfdwc = (recipes[name].descriptors[0] for name in ("mfcc", "nobtc", "mfdwc"))
-    assert isinstance(mfcc, Cepstrum)
-    assert isinstance(nobtc, Cepstrum)
     assert isinstance(mfdwc, Wavelet)
     coarse, fine = wavelet_coefficients(log_power, wavelet=mfdwc.wavelet, levels=mfdwc.levels)
     return {
         "log mel": log_power,
-        "MFCC": cepstrum(log_power, count=mfcc.coefficients, blocks=mfcc.blocks),
-        "NOBTC": cepstrum(log_power, count=nobtc.coefficients, blocks=nobtc.blocks),
+        "MFCC, c0 = 0": _without_level(log_power, mfcc),
+        "NOBTC, c0 = 0": _without_level(log_power, nobtc),
         "WA": coarse,
         "WD": fine,
     }
+
+
+def _without_level(log_power: Floats, settings: Descriptor) -> Floats:
+    """The cepstrum with each block's c0 at zero, since in a picture c0 drowns the rest."""
+    assert isinstance(settings, Cepstrum)
+    centred = [block - block.mean(axis=0) for block in np.array_split(log_power, settings.blocks)]
+    return cepstrum(np.concatenate(centred), count=settings.coefficients, blocks=settings.blocks)

@@ -74,16 +74,19 @@ def _splitting(splitting: Splitting) -> Figure:
     figure = new_figure(7, 4)
     before, after = figure.subplots(2, sharex=True)
     before.plot(frequencies, whole, color=INK)
-    before.axhline(len(whole) ** -0.5, color=GREY, linestyle=":", label="1 / √m: trivial below")
+    before.axhline(
+        len(whole) ** -0.5, color=GREY, linestyle=":", label="1 / √rows: lower modes are removed"
+    )
     before.set(title=f"The learned filter with the most modes at η = {FIGURE_2_ETA}")
-    before.legend(frameon=False)
     after.set_prop_cycle(color=PALETTE)
-    after.plot(frequencies, modes)
-    after.set(title=f"Cut at its valleys: {modes.shape[1]} filter(s) of unit length")
+    for mode in modes.T:
+        after.fill_between(frequencies, mode, alpha=0.7, linewidth=0)
+    after.set(title="Cut at its valleys, into filters of unit length")
     for ax in (before, after):
         hertz_axis(ax, frequencies)
         ax.set_ylabel("Weight")
         ax.label_outer()
+    figure.legend(loc="outside lower right", frameon=False)
     return figure
 
 

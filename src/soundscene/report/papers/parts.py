@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from soundscene.base.wording import printable
 from soundscene.evaluation.experiment import Claim, Measurement, Measurements
 from soundscene.evaluation.result import Difference, Evaluation
 
@@ -94,5 +95,4 @@ def summaries(measurements: Iterable[Measurement]) -> list[dict[str, Any]]:
 
 def escaped(text: str) -> str:
     """Text that may hold a user's labels, as one line in which Markdown finds no markup."""
-    line = "".join(c if c.isprintable() else " " for c in text)
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", line)
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", printable(text))

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from soundscene.base.arrays import Floats
+from soundscene.base.wording import percent
 from soundscene.evaluation.result import Evaluation
 from soundscene.evaluation.wavelet_paper import (
     FIGURE_3,
@@ -111,8 +112,9 @@ def _draw_scaled(ax: Axes, values: Floats, seconds: float) -> AxesImage:
 
 def _confusions(results: Sequence[Evaluation]) -> Figure:
     side = 2.5 + 0.25 * len(most_confused(results[0]))
-    figure = new_figure(side * len(results), side)
+    figure = new_figure(side * len(results), side + 0.3)
+    figure.set_layout_engine("compressed")  # The usual one crops the labels of square axes.
     for ax, result in zip(figure.subplots(1, len(results)), results, strict=True):
         draw_confusion(ax, result)
-        ax.set_title(f"{result.system}: {100 * result.accuracy:.1f} %")
+        ax.set_title(f"{result.system}: {percent(result.accuracy)}")
     return figure

@@ -1,0 +1,130 @@
+"""Both papers on real recordings: every table of docs/papers.md.
+
+    python -m benchmarks.papers FOLDER [--part NAME]...
+
+Each part prints Markdown. Those that run `reproduce` also leave its files under FOLDER.
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+import msgspec
+import numpy as np
+
+from benchmarks import data
+from soundscene.base.parallel import Workers
+from soundscene.evaluation.experiment import Measurement, measure, paper_system
+from soundscene.learning.corpus import Corpus, describe
+from soundscene.model.description import row_frequencies
+from soundscene.report.papers import parts, reproduce_on
+from soundscene.systems.settings import System
+from soundscene.systems.table import find_system
+
+WORKERS, SEED = Workers(), 0
+SMALL_BANKS = (5, 8, 14)
+
+
+def wavelet(folder: Path) -> Iterator[str]:
+    """`reproduce mfdwc` on TUT 2016."""
+    yield reproduce_on("mfdwc", data.tut2016(), None, folder, {}, WORKERS, SEED)
+
+
+def filter_bank(folder: Path) -> Iterator[str]:
+    """`reproduce filter-bank` on TUT 2016."""
+    yield reproduce_on("filter-bank", data.tut2016(), None, folder, {}, WORKERS, SEED)
+
+
+def esc10(folder: Path) -> Iterator[str]:
+    """Both papers on ESC-10, from audio."""
+    for paper in ("mfdwc", "filter-bank"):
+        yield reproduce_on(paper, data.esc10(), None, folder / paper, {}, WORKERS, SEED)
+
+
+def sizes(_: Path) -> Iterator[str]:
+    """On TUT 2016, learned banks against uniform ones of their own size, and against all rows."""
+    hog = paper_system("hog", {})
+    corpus = describe(data.tut2016(), [hog], WORKERS, SEED)
+    half = len(row_frequencies(hog.recipes[0], corpus.analysis)) // 2
+    systems = [paper_system("hog-learned", {}, filters=n) for n in (*SMALL_BANKS, half)]
+    full, *small, halved = measure(corpus, [hog, *systems], WORKERS, SEED).values()
+    pairs = [(learned, _uniform_like(learned, corpus)) for learned in small]
+    yield _comparison([*pairs, (halved, full)])
+    lead = fmean(learned.result.against(uniform.result).difference for learned, uniform in pairs)
+    yield f"Mean lead over the uniform banks: {100 * lead:.1f} points."
+
+
+def together(_: Path) -> Iterator[str]:
+    """The two papers fused, and a learned bank over log-mel statistics. All are calibrated."""
+    systems = [
+        find_system(name) for name in ("mfdwc+hog-learned", "mfdwc", "hog-learned", "logmel")
+    ]
+    systems.append(_renamed(find_system("logmel", {"bank": "learned"}), "logmel bank=learned"))
+    for title, load in {"TUT 2016": data.tut2016, "ESC-50": data.esc50}.items():
+        corpus = describe(load(), systems, WORKERS, SEED)
+        fused, mfdwc, hog, logmel, learned = measure(corpus, systems, WORKERS, SEED).values()
+        uniform = _uniform_like(learned, corpus)
+        yield f"## {title}"
+        yield _comparison([(fused, mfdwc), (fused, hog), (learned, logmel), (learned, uniform)])
+
+
+def _uniform_like(learned: Measurement, corpus: Corpus) -> Measurement:
+    """The same system with a uniform bank of, in each fold, the size that the learned one had."""
+    probabilities = []
+    for fold, size in zip(corpus.dataset.folds, learned.bank_sizes, strict=True):
+        branch = msgspec.structs.replace(learned.system.branches[0], bank="uniform", filters=size)
+        system = msgspec.structs.replace(learned.system, branches=(branch,))
+        one_fold = replace(corpus, dataset=replace(corpus.dataset, folds=[fold]))
+        [uniform] = measure(one_fold, [system], WORKERS, SEED).values()
+        probabilities.append(uniform.result.probabilities)
+    result = replace(learned.result, system="uniform", probabilities=np.concatenate(probabilities))
+    return learned._replace(result=result)
+
+
+def _renamed(system: System, name: str) -> System:
+    return msgspec.structs.replace(system, name=name)
+
+
+def _comparison(pairs: Sequence[tuple[Measurement, Measurement]]) -> str:
+    return parts.table(
+        [{"System": _entry(one), "Against": _entry(other)} for one, other in pairs],
+        [{"Points": parts.points(one.result.against(other.result))} for one, other in pairs],
+    )
+
+
+def _entry(measured: Measurement) -> str:
+    words = [f"`{measured.result.system}`: {parts.accuracy(measured.result)}"]
+    if measured.bank_sizes:
+        words.append(f"{parts.bank_size(measured)} filters")
+    if measured.calibrated:
+        words.append(f"Cllr {measured.result.cllr:.3f}")
+    return ", ".join(words)
+
+
+PARTS: dict[str, Callable[[Path], Iterator[str]]] = {
+    "wavelet": wavelet,
+    "filter-bank": filter_bank,
+    "sizes": sizes,
+    "together": together,
+    "esc10": esc10,
+}
+
+
+def main() -> None:
+    """Run the parts that the command line names, or all."""
+    parser = argparse.ArgumentParser(description="Measure both papers on real recordings.")
+    parser.add_argument("folder", type=Path, help="where the files of `reproduce` go")
+    parser.add_argument("--part", action="append", choices=PARTS, help="by default, all")
+    arguments = parser.parse_args()
+    for name in arguments.part or PARTS:
+        start = time.process_time()
+        for block in PARTS[name](arguments.folder / name):
+            print(block, end="\n\n", flush=True)
+        print(f"`{name}` took {time.process_time() - start:.0f} s of CPU time.\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

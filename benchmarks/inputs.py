@@ -43,7 +43,7 @@ def class_folders(folder: Path, clips: int, seconds: int, rate: int = RATE) -> P
     """So many distinct clips of 16-bit WAV, cut at random from twenty recordings a scene."""
     root, rng = folder / f"{clips}x{seconds}s-{rate}", np.random.default_rng(2)
     for name in SCENES:
-        (root / name).mkdir(parents=True)
+        (root / name).mkdir(parents=True, exist_ok=True)
         count = clips // len(SCENES)
         for index in range(count):
             if index % -(-count // 20) == 0:

@@ -1,13 +1,11 @@
 """Both papers on real recordings: every table of docs/papers.md.
 
-    python -m benchmarks.papers FOLDER [--part NAME]...
+    python -m benchmarks.papers [--part NAME]... [--keep DIR]
 
-Each part prints Markdown. Those that run `reproduce` also leave its files under FOLDER.
+Each part prints Markdown. Those that run `reproduce` also leave its files under DIR.
 """
 
-import argparse
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +14,7 @@ import msgspec
 import numpy as np
 
 from benchmarks import data
+from benchmarks.running import run_parts
 from soundscene.base.parallel import Workers
 from soundscene.evaluation.experiment import Measurement, measure, paper_system
 from soundscene.learning.corpus import Corpus, describe
@@ -30,18 +29,18 @@ SMALL_BANKS = (5, 8, 14)
 
 def wavelet(folder: Path) -> Iterator[str]:
     """`reproduce mfdwc` on TUT 2016."""
-    yield reproduce_on("mfdwc", data.tut2016(), None, folder, {}, WORKERS, SEED)
+    yield reproduce_on("mfdwc", data.tut2016(), None, folder / "wavelet", {}, WORKERS, SEED)
 
 
 def filter_bank(folder: Path) -> Iterator[str]:
     """`reproduce filter-bank` on TUT 2016."""
-    yield reproduce_on("filter-bank", data.tut2016(), None, folder, {}, WORKERS, SEED)
+    yield reproduce_on("filter-bank", data.tut2016(), None, folder / "bank", {}, WORKERS, SEED)
 
 
 def esc10(folder: Path) -> Iterator[str]:
     """Both papers on ESC-10, from audio."""
     for paper in ("mfdwc", "filter-bank"):
-        yield reproduce_on(paper, data.esc10(), None, folder / paper, {}, WORKERS, SEED)
+        yield reproduce_on(paper, data.esc10(), None, folder / "esc10" / paper, {}, WORKERS, SEED)
 
 
 def sizes(_: Path) -> Iterator[str]:
@@ -104,27 +103,5 @@ def _entry(measured: Measurement) -> str:
     return ", ".join(words)
 
 
-PARTS: dict[str, Callable[[Path], Iterator[str]]] = {
-    "wavelet": wavelet,
-    "filter-bank": filter_bank,
-    "sizes": sizes,
-    "together": together,
-    "esc10": esc10,
-}
-
-
-def main() -> None:
-    """Run the parts that the command line names, or all."""
-    parser = argparse.ArgumentParser(description="Measure both papers on real recordings.")
-    parser.add_argument("folder", type=Path, help="where the files of `reproduce` go")
-    parser.add_argument("--part", action="append", choices=PARTS, help="by default, all")
-    arguments = parser.parse_args()
-    for name in arguments.part or PARTS:
-        start = time.process_time()
-        for block in PARTS[name](arguments.folder / name):
-            print(block, end="\n\n", flush=True)
-        print(f"`{name}` took {time.process_time() - start:.0f} s of CPU time.\n", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts([wavelet, filter_bank, sizes, together, esc10], __doc__)

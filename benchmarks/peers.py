@@ -64,7 +64,13 @@ def librosa_recipe(path: Path) -> Array:
     import librosa
 
     samples, rate = librosa.load(path)
-    mfcc = librosa.feature.mfcc(y=samples, sr=rate, n_mfcc=40)
+    return mfcc_statistics(librosa.feature.mfcc(y=samples, sr=rate, n_mfcc=40))
+
+
+def mfcc_statistics(mfcc: Array) -> Array:
+    """The mean and deviation of MFCCs and of their deltas."""
+    import librosa
+
     frames = np.vstack([mfcc, librosa.feature.delta(mfcc)])
     return np.r_[frames.mean(axis=1), frames.std(axis=1)]
 

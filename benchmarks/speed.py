@@ -5,10 +5,8 @@
 Everything runs on one thread unless a table says otherwise. All parts need about 8 GB of scratch.
 """
 
-import argparse
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -23,7 +21,7 @@ from sklearn.svm import SVC
 import soundscene
 from benchmarks import data, peers
 from benchmarks.inputs import RATE, class_folders, model_file, recording
-from benchmarks.timing import ONE_THREAD, SOUNDSCENE, process, race, table, timed
+from benchmarks.running import ONE_THREAD, SOUNDSCENE, process, race, run_parts, table, timed
 from soundscene.features.cqt import cqt_frequencies, log_cqt
 from soundscene.systems.table import BRANCHES
 
@@ -210,22 +208,8 @@ def _span(seconds: float) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.1f} s"
 
 
-PARTS = [mfdwc, label, cqt, systems, commands, start, train, cores, scale, memory]
-
-
-def main() -> None:
-    """Run the parts that the command line names, or all."""
+if __name__ == "__main__":
     if not ONE_THREAD.items() <= os.environ.items():  # The libraries read these as they load.
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | ONE_THREAD)
-    parts = {part.__name__: part for part in PARTS}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", action="append", choices=parts, help="by default, all")
-    with tempfile.TemporaryDirectory() as folder:
-        for name in parser.parse_args().part or parts:
-            print(f"## {parts[name].__doc__}\n")
-            for block in parts[name](Path(folder)):
-                print(block, end="\n\n", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    parts = [mfdwc, label, cqt, systems, commands, start, train, cores, scale, memory]
+    run_parts(parts, __doc__)

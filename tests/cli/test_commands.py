@@ -51,7 +51,7 @@ def test_train_takes_settings_and_survives_a_bad_file(scene_folder, tmp_path):
     assert done.stderr.count("bad.wav: not audio") == 1
     assert not done.stdout
     [branch] = soundscene.load(tmp_path / "a.scene").system.branches
-    assert branch.recipe.descriptors[0].wavelet == "db2"
+    assert branch.recipe.descriptor.wavelet == "db2"
     assert branch.classifier.C in [(1,), (3,)]
 
 

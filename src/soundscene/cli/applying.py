@@ -74,7 +74,11 @@ def timeline(
             option = "--plot" if plot else "--format audacity"
             raise UsageError(f"{option} takes one recording, got {len(files)}")
         check_output(output, [model_file, *files])
-        check_output(plot, [model_file, *files])
+        if plot:
+            from soundscene.report.figures import check_figure_path
+
+            check_figure_path(plot)
+            check_output(plot, [model_file, *files])
         clips, journal = list(map(run.clip, files)), journal_beside(output)
         if journal:
             found = resumed_timelines(model, clips, run.workers, journal)

@@ -15,7 +15,8 @@ from soundscene.evaluation.result import Evaluation
 from soundscene.learning.corpus import Corpus, describe, describe_as, group_hash
 from soundscene.learning.splits import grouped_folds
 from soundscene.learning.training import Trainer
-from soundscene.model.model import Model, Scores
+from soundscene.model.chain import Scores
+from soundscene.model.model import Model
 from soundscene.model.results import Label, Prediction
 from soundscene.systems.settings import System
 from soundscene.systems.table import find_system
@@ -72,7 +73,7 @@ def cross_validate(
         trainer = Trainer(corpus, fold.train.tolist(), seed)
         for index, system in enumerate(systems):
             on_model(model := trainer.model(system))
-            predictions[index] += _predict(model, corpus, fold.test)
+            predictions[index] += predict_described(model, corpus, fold.test)
             if system.calibrate and not model.calibrated:
                 uncalibrated.add(index)
             workers.progress("Cross-validating", number * len(systems) + index + 1, steps)
@@ -102,7 +103,7 @@ def evaluate_model(model: Model, dataset: Dataset, workers: Workers) -> Evaluati
         caveats.append(f"Not scored, as the model has no such class: {some(strangers)}.")
     description = f"no split: the trained model was tested on all {len(everything)} clips"
     split = Split([Fold(everything[:0], everything)], description, caveats)
-    predictions = _predict(model, corpus, everything)
+    predictions = predict_described(model, corpus, everything)
     return _evaluation(model.system.name, model.classes, corpus, split, predictions, [])
 
 
@@ -165,7 +166,8 @@ def _overlap(model: Model, corpus: Corpus) -> list[str]:
     ]
 
 
-def _predict(model: Model, corpus: Corpus, indices: Integers) -> list[Prediction]:
+def predict_described(model: Model, corpus: Corpus, indices: Integers) -> list[Prediction]:
+    """A model's verdict on some of a corpus's clips, from the rows that are at hand."""
     clips = [corpus.clips[index] for index in indices]
     if not any(clip.windows for clip in clips):
         return [model.prediction(None)] * len(clips)

@@ -14,7 +14,6 @@ from soundscene.evaluation.cross_validation import cross_validate
 from soundscene.evaluation.result import Difference, Evaluation
 from soundscene.learning.corpus import Corpus, describe
 from soundscene.model.model import Model
-from soundscene.model.stages import FilterBank
 from soundscene.systems.settings import System
 from soundscene.systems.table import find_system, find_systems, settings_of
 
@@ -83,7 +82,7 @@ def measure(corpus: Corpus, systems: Sequence[System], workers: Workers, seed: i
     uncalibrated = set()
 
     def record(model: Model) -> None:
-        sizes[model.system.name] += [bank.filters.shape[1] for bank in banks_of(model)]
+        sizes[model.system.name] += [bank.filters.shape[1] for _, bank in model.filter_banks]
         if not model.calibrated:
             uncalibrated.add(model.system.name)
 
@@ -92,11 +91,6 @@ def measure(corpus: Corpus, systems: Sequence[System], workers: Workers, seed: i
         system.name: Measurement(system, one, system.name not in uncalibrated, sizes[system.name])
         for system, one in zip(systems, results, strict=True)
     }
-
-
-def banks_of(model: Model) -> list[FilterBank]:
-    """The filter bank of each branch that has one."""
-    return [stage for chain in model.stages for stage in chain if isinstance(stage, FilterBank)]
 
 
 def describe_sets(

@@ -18,7 +18,6 @@ from soundscene.evaluation.experiment import (
     Claim,
     Measurement,
     Measurements,
-    banks_of,
     check_changes,
     claims_on,
     describe_sets,
@@ -138,7 +137,8 @@ def _splitting(corpus: Corpus, branch: Branch, seed: int) -> Splitting:
 def _banks(corpus: Corpus, changes: Changes, seed: int) -> dict[str, FilterBank]:
     """Each kind of bank, fitted to the whole corpus."""
     trainer = Trainer(corpus, range(len(corpus.clips)), seed)
-    return {name: banks_of(trainer.model(paper_system(name, changes)))[0] for name in FIGURE_3}
+    models = {name: trainer.model(paper_system(name, changes)) for name in FIGURE_3}
+    return {name: bank for name, model in models.items() for _, bank in model.filter_banks}
 
 
 def _sweep(corpus: Corpus, changes: Changes, workers: Workers, seed: int) -> Sweep:

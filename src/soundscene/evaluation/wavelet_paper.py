@@ -10,7 +10,6 @@ import scipy.signal
 
 from soundscene.audio.clips import Clip, Spectrogram
 from soundscene.base.arrays import Floats
-from soundscene.base.errors import held_notes
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset
 from soundscene.evaluation.experiment import (
@@ -25,7 +24,7 @@ from soundscene.evaluation.experiment import (
 )
 from soundscene.features.coefficients import cepstrum, wavelet_coefficients
 from soundscene.learning.corpus import Corpus
-from soundscene.model.analysis import Analysis, sounds_of
+from soundscene.model.analysis import Analysis, first_signal
 from soundscene.model.description import spectrograms_of
 from soundscene.model.results import Label
 from soundscene.systems.settings import Cepstrum, Descriptor, Recipe, Wavelet
@@ -126,9 +125,7 @@ def _two_clips(corpus: Corpus, seed: int) -> list[tuple[Label, Clip]]:
 
 
 def _portrait(label: Label, clip: Clip, analysis: Analysis, recipes: dict[str, Recipe]) -> Portrait:
-    with held_notes():  # They were given when the clip was described.
-        signals = (sound.signal for sound in sounds_of(clip, analysis))
-        signal = next(signal for signal in signals if signal is not None)
+    signal = first_signal(clip, analysis)
     [mel] = spectrograms_of(signal, analysis, [recipes["logmel"]]).values()
     seconds = mel.log_power.shape[1] / mel.frame_rate
     features = _mel_features(mel.log_power, recipes)
@@ -148,7 +145,7 @@ def _linear(samples: Floats, seconds: float) -> Floats:
 
 def _mel_features(log_power: Floats, recipes: dict[str, Recipe]) -> dict[str, Floats]:
     """The static coefficients of each frame, as the systems of Table 3 are set to find them."""
-    mfcc, nobtc, mfdwc = (recipes[name].descriptors[0] for name in ("mfcc", "nobtc", "mfdwc"))
+    mfcc, nobtc, mfdwc = (recipes[name].descriptor for name in ("mfcc", "nobtc", "mfdwc"))
     assert isinstance(mfdwc, Wavelet)
     coarse, fine = wavelet_coefficients(log_power, wavelet=mfdwc.wavelet, levels=mfdwc.levels)
     return {

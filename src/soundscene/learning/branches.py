@@ -1,8 +1,8 @@
 """Fitting one branch: its settings searched, and its scores held out, on one inner split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from soundscene.base.arrays import Floats, Integers
 from soundscene.learning.classifiers import fit_gmms, fit_mlp, fit_standardise, fit_svms
 from soundscene.learning.examples import Examples, Rows
+from soundscene.learning.familiarity import fit_centres
 from soundscene.learning.filter_banks import (
     FDAFilterBank,
     LearnedFilterBank,
@@ -17,21 +18,21 @@ from soundscene.learning.filter_banks import (
     UniformFilterBank,
 )
 from soundscene.learning.fusion import cllr, fit_fusion
+from soundscene.learning.ridge import fit_ridge
 from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.model.analysis import Analysis
-from soundscene.model.description import row_frequencies
-from soundscene.model.stages import FilterBank, Stage, window_scores
-from soundscene.systems.settings import Branch, Classifier, Gmm, Mlp, Svm
-
-Chain: TypeAlias = tuple[Stage, ...]
+from soundscene.model.chain import Chain, Preparation, Scores
+from soundscene.model.description import descriptor_columns, row_frequencies
+from soundscene.model.stages import FilterBank, GaussianMixtures, PairwiseSvm, Perceptron
+from soundscene.systems.settings import Branch, Classifier, Gmm, Mlp, Ridge, Svm
 
 
 class FittedBranch(NamedTuple):
-    """A branch with its search settled, its stages, and the scores of the windows held out."""
+    """A branch with its search settled, its chain, and the scores of the windows held out."""
 
     branch: Branch
-    stages: Chain
-    held_out: Floats | None
+    chain: Chain
+    held_out: Scores | None
 
 
 def fit_branch(
@@ -44,13 +45,15 @@ def fit_branch(
     grid, held = grid_of(branch.classifier), folds != ALWAYS_TRAINED
     held_out = None
     if held.any():
-        scores = np.zeros((len(grid), len(folds), examples.labels.max() + 1))
+        logits = np.zeros((len(grid), len(folds), examples.labels.max() + 1))
+        familiarity = np.zeros(logits.shape[:2])
         for fold in np.unique(folds[held]):
             training, testing = examples.subset(folds != fold), examples.subset(folds == fold)
             for point, chain in enumerate(_chains(branch, grid, training, analysis, seed)):
-                scores[point, folds == fold] = window_scores(chain, testing.windows)
-        best = _best(scores[:, held], examples.subset(held))
-        grid, held_out = grid[best:], scores[best, held]
+                place = point, folds == fold
+                logits[place], familiarity[place] = chain.score(testing.windows)
+        best = _best(logits[:, held], examples.subset(held)) if len(grid) > 1 else 0
+        grid, held_out = grid[best:], Scores(logits[best, held], familiarity[best, held])
     [chain] = _chains(branch, grid[:1], examples, analysis, seed)
     return FittedBranch(replace(branch, classifier=grid[0]), chain, held_out)
 
@@ -73,22 +76,30 @@ def _best(scores: Floats, examples: Examples) -> int:
 def _chains(
     branch: Branch, grid: Sequence[Classifier], examples: Examples, analysis: Analysis, seed: int
 ) -> Iterator[Chain]:
-    """A chain of stages for each point of the grid; they share all but the classifier."""
-    rows = examples.rows(most=getattr(branch.classifier, "most_rows", None), seed=seed)
-    shared: list[Stage] = []
+    """A chain for each point of the grid; they share all but the classifier."""
+    settings = branch.classifier
+    if isinstance(settings, Ridge):
+        columns = list(descriptor_columns(branch.recipe, analysis).values())
+        yield fit_ridge(examples, columns, settings)
+        return
+    rows = examples.rows(most=None if isinstance(settings, Svm) else settings.most_rows, seed=seed)
+    preparation: list[Preparation] = []
     if branch.bank:
-        shared.append(_fit_bank(branch, rows, row_frequencies(branch.recipe, analysis), seed))
-        rows = rows._replace(values=shared[-1].apply(rows.values))
-    shared.append(fit_standardise(rows.values))
-    rows = rows._replace(values=shared[-1].apply(rows.values))
-    match branch.classifier:
+        preparation.append(_fit_bank(branch, rows, row_frequencies(branch.recipe, analysis), seed))
+        rows = rows._replace(values=preparation[-1].apply(rows.values))
+    preparation.append(fit_standardise(rows.values))
+    rows = rows._replace(values=preparation[-1].apply(rows.values))
+    width = rows.values.shape[1]
+    centres = fit_centres([rows.values], rows.labels, np.full(width, width**-0.5))
+    classifiers: Iterable[PairwiseSvm | GaussianMixtures | Perceptron]
+    match settings:
         case Svm():
-            points = [point for point in grid if isinstance(point, Svm)]
-            yield from ((*shared, svm) for svm in fit_svms(rows, points))
-        case Gmm() as settings:
-            yield *shared, fit_gmms(rows, settings, seed)
-        case Mlp() as settings:
-            yield *shared, fit_mlp(rows, settings, seed)
+            classifiers = fit_svms(rows, [point for point in grid if isinstance(point, Svm)])
+        case Gmm():
+            classifiers = [fit_gmms(rows, settings, seed)]
+        case Mlp():
+            classifiers = [fit_mlp(rows, settings, seed)]
+    yield from (Chain(tuple(preparation), classifier, centres) for classifier in classifiers)
 
 
 def _fit_bank(branch: Branch, rows: Rows, frequencies: Floats, seed: int) -> FilterBank:

@@ -6,12 +6,11 @@ import numpy as np
 
 from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats
-from soundscene.base.errors import held_notes
 from soundscene.base.parallel import Workers
 from soundscene.learning.corpus import Corpus
-from soundscene.model.analysis import sounds_of
+from soundscene.model.analysis import first_signal
 from soundscene.model.description import spectrograms_of
-from soundscene.model.explanation import Spectrograms, spectrum_of, zone_edges, zone_evidence
+from soundscene.model.explanation import spectrum_of, zone_edges, zone_evidence
 from soundscene.model.model import BandProfile, Model
 
 _PAIRS_IN_ALL, _LEAST_PAIRS = 24, 4
@@ -55,17 +54,11 @@ def _sample(clips: list[Clip], size: int, rng: np.random.Generator) -> list[Clip
 
 def _weigh(model: Model, pair: tuple[Clip, Clip]) -> list[tuple[Floats, list[Floats]]]:
     """For each of two clips: its zones' evidence against the other, and its spectrum by branch."""
-    first, second = (_first_window(model, clip) for clip in pair)
+    signals = (first_signal(clip, model.analysis) for clip in pair)
+    first, second = (spectrograms_of(one, model.analysis, model.system.recipes) for one in signals)
     fronts = [branch.recipe.front_end for branch in model.system.branches]
     evidence = zone_evidence(model, first, second)
     return [
         (sign * evidence, [spectrum_of(window[front]) for front in fronts])
         for sign, window in ((1, first), (-1, second))
     ]
-
-
-def _first_window(model: Model, clip: Clip) -> Spectrograms:
-    with held_notes():  # They were given when the clip was described.
-        signals = (sound.signal for sound in sounds_of(clip, model.analysis))
-        signal = next(signal for signal in signals if signal is not None)
-    return spectrograms_of(signal, model.analysis, model.system.recipes)

@@ -5,20 +5,21 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec.structs import replace
 
-from soundscene.base.arrays import Floats, Integers
+from soundscene.base.arrays import Integers
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.learning.branches import FittedBranch, fit_branch, grid_of
 from soundscene.learning.corpus import Corpus, group_hash
 from soundscene.learning.examples import Examples
+from soundscene.learning.familiarity import fit_familiarity
 from soundscene.learning.fusion import fit_fusion, mean_fusion
 from soundscene.learning.profile import band_profile
-from soundscene.learning.splits import ALWAYS_TRAINED, inner_folds
+from soundscene.learning.splits import ALWAYS_TRAINED, FOLDS, inner_folds
+from soundscene.model.chain import Familiarity, stacked
 from soundscene.model.model import Model, Training
-from soundscene.model.stages import Familiarity
 from soundscene.systems.settings import Branch, System
 
-_FLAGGED_SHARE = 0.05
+_ENOUGH_HELD_OUT = 8000
 
 
 def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
@@ -52,6 +53,8 @@ class Trainer:
         self._labels = self._clip_labels.repeat(windows)
         self._groups = corpus.groups[self._indices].repeat(windows)
         self._folds = inner_folds(self._labels, self._groups, seed)
+        # A large set has enough to calibrate on in its first fold or two.
+        self._folds[self._folds >= FOLDS * _ENOUGH_HELD_OUT / len(self._folds)] = ALWAYS_TRAINED
         self._fitted: dict[tuple[Branch, bool], FittedBranch] = {}
 
     def model(self, system: System) -> Model:
@@ -60,16 +63,18 @@ class Trainer:
         held_out = [one.held_out for one in fitted if one.held_out is not None]
         calibrated = system.calibrate and bool(held_out)
         if calibrated:
-            held, scores = self._folds != ALWAYS_TRAINED, np.stack(held_out)
-            fusion = fit_fusion(scores, self._labels[held], len(np.unique(self._groups[held])))
-            familiarity = fit_familiarity(scores)
+            held, scores = self._folds != ALWAYS_TRAINED, stacked(held_out)
+            recordings = len(np.unique(self._groups[held]))
+            fusion = fit_fusion(scores.logits, self._labels[held], recordings)
+            familiarity = fit_familiarity(scores.familiarity)
         else:
-            fusion, familiarity = mean_fusion(len(fitted), len(self._classes)), Familiarity(-1e9, 0)
+            fusion = mean_fusion(len(fitted), len(self._classes))
+            familiarity = Familiarity(np.zeros(len(fitted)), 1.0)  # All sound counts as usual.
         return Model(
             classes=self._classes,
             system=replace(system, branches=tuple(one.branch for one in fitted)),
             analysis=self._corpus.analysis,
-            stages=tuple(one.stages for one in fitted),
+            chains=tuple(one.chain for one in fitted),
             fusion=fusion,
             calibrated=calibrated,
             familiarity=familiarity,
@@ -96,12 +101,6 @@ class Trainer:
             groups=_distinct(group_hash(name) for name in names if name is not None),
             seed=self._seed,
         )
-
-
-def fit_familiarity(scores: Floats) -> Familiarity:
-    """Set the threshold so that a twentieth of held-out windows would be called unfamiliar."""
-    threshold, median = np.quantile(Familiarity(0, 1).apply(scores), [_FLAGGED_SHARE, 0.5])
-    return Familiarity(float(threshold), float(max(median, threshold + 1e-6)))
 
 
 def _distinct(hashes: Iterable[int]) -> Integers:

@@ -13,7 +13,7 @@ from soundscene.audio.mixing import mono
 from soundscene.audio.reader import open_audio
 from soundscene.audio.windows import Window, Windower
 from soundscene.base.arrays import Floats
-from soundscene.base.errors import InputError, note, some
+from soundscene.base.errors import InputError, held_notes, note, some
 from soundscene.base.parallel import Workers
 from soundscene.features.mel import POWER_FLOOR
 from soundscene.systems.settings import Rate, Seconds, Settings, System
@@ -108,6 +108,12 @@ def sounds_of(clip: Clip, analysis: Analysis, *, hop: float | None = None) -> It
         windows = Windower(source.rate, analysis.window, hop, source.offset).cut_all(source.blocks)
         sounds = (audio_sound(name, window, source.rate, for_audio) for window in windows)
         yield from _at_least_one(name, sounds)
+
+
+def first_signal(clip: Clip, analysis: Analysis) -> Floats | Spectrogram:
+    """The first window that is not silent, of a clip whose notes have been given already."""
+    with held_notes():
+        return next(one.signal for one in sounds_of(clip, analysis) if one.signal is not None)
 
 
 def silence(analysis: Analysis) -> Floats | Spectrogram:

@@ -1,17 +1,20 @@
 """A window to rows: the front ends and descriptors that a recipe names."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from soundscene.audio.clips import Spectrogram
 from soundscene.base.arrays import Floats
 from soundscene.features import coefficients, hog
+from soundscene.features.augmentation import augmented
 from soundscene.features.cqt import cqt_frequencies, log_cqt
 from soundscene.features.mel import log_mel, mel_edges
-from soundscene.model.analysis import Analysis, AudioAnalysis, SpectrogramAnalysis
+from soundscene.features.textures import describe_textures
+from soundscene.model.analysis import Analysis, AudioAnalysis, SpectrogramAnalysis, silence
 from soundscene.systems import settings
-from soundscene.systems.settings import Descriptor, FrontEnd, Recipe
+from soundscene.systems.settings import FrontEnd, Recipe
 
 
 def spectrograms_of(
@@ -38,29 +41,59 @@ def band_frequencies(front_end: FrontEnd, analysis: Analysis) -> Floats:
 
 def row_frequencies(recipe: Recipe, analysis: Analysis) -> Floats:
     """The centre in hertz of each band of a band-wise recipe's (bands, values) rows."""
-    frequencies, descriptor = band_frequencies(recipe.front_end, analysis), recipe.descriptors[0]
+    frequencies, descriptor = band_frequencies(recipe.front_end, analysis), recipe.descriptor
     if isinstance(descriptor, settings.Hog):
         height = descriptor.image_height or len(frequencies)
         return hog.cell_frequencies(frequencies, height, descriptor.cell_height)
     return frequencies
 
 
-def rows_of(recipe: Recipe, spectrogram: Spectrogram) -> Floats:
-    """The recipe's descriptors side by side: one row, or a row a frame."""
-    blocks = descriptor_blocks(recipe, spectrogram)
-    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
+def rows_of(recipe: Recipe, window: Spectrogram) -> Floats:
+    """The recipe's descriptors side by side: a row for each part of a window, or for each frame."""
+    return _stacked([_part_rows(recipe, part) for part in _sounding_parts(recipe, window)], axis=0)
 
 
 def augmented_rows(
-    recipe: Recipe, spectrogram: Spectrogram, count: int, rng: np.random.Generator
+    recipe: Recipe, window: Spectrogram, count: int, rng: np.random.Generator
 ) -> Floats:
     """The rows of `count` copies of a window, each as another recorder might have heard it."""
-    return np.concatenate([rows_of(recipe, spectrogram) for _ in range(count)])
+    parts = _sounding_parts(recipe, window)
+    copies = (copy for part in parts for copy in augmented(part, window.frequencies, count, rng))
+    return np.concatenate([_part_rows(recipe, copy) for copy in copies])
 
 
-def descriptor_blocks(recipe: Recipe, spectrogram: Spectrogram) -> list[Floats]:
-    """The (rows, values) array of each of the recipe's descriptors."""
-    return [_describe(descriptor, spectrogram.log_power) for descriptor in recipe.descriptors]
+def descriptor_columns(recipe: Recipe, analysis: Analysis) -> dict[str, slice]:
+    """Where each descriptor's values stand in a row, by title."""
+    [window] = spectrograms_of(silence(analysis), analysis, [recipe]).values()
+    blocks = _blocks(recipe, window.log_power)
+    ends = accumulate((block.shape[1] for block in blocks.values()), initial=0)
+    return {title: slice(*span) for title, span in zip(blocks, pairwise(ends), strict=True)}
+
+
+def _sounding_parts(recipe: Recipe, window: Spectrogram) -> list[Floats]:
+    seconds = window.log_power.shape[1] / window.frame_rate
+    if recipe.span is None or seconds < 1.5 * recipe.span:
+        return [window.log_power]
+    parts = np.array_split(window.log_power, round(seconds / recipe.span), axis=1)
+    # The end frames overlap the neighbouring parts.
+    sounding = [part for part in parts if np.ptp(part[:, 2:-2] if part.shape[1] > 4 else part) > 0]
+    return list(map(np.ascontiguousarray, sounding or parts))
+
+
+def _part_rows(recipe: Recipe, log_power: Floats) -> Floats:
+    return _stacked(list(_blocks(recipe, log_power).values()), axis=1)
+
+
+def _stacked(arrays: list[Floats], axis: int) -> Floats:
+    """Joined, but a lone array is not copied: frame rows are a view that a copy would inflate."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=axis)
+
+
+def _blocks(recipe: Recipe, log_power: Floats) -> dict[str, Floats]:
+    descriptor = recipe.descriptor
+    if isinstance(descriptor, settings.Textures):
+        return describe_textures(log_power, descriptor.textures)
+    return {descriptor.title: _describe(descriptor, log_power)}
 
 
 def _transform(samples: Floats, analysis: AudioAnalysis, front_end: FrontEnd) -> Spectrogram:
@@ -91,7 +124,7 @@ def _transform(samples: Floats, analysis: AudioAnalysis, front_end: FrontEnd) ->
     return Spectrogram(log_power, band_frequencies(front_end, analysis), frame_rate)
 
 
-def _describe(descriptor: Descriptor, log_power: Floats) -> Floats:
+def _describe(descriptor: settings.PaperDescriptor, log_power: Floats) -> Floats:
     match descriptor:
         case settings.BandStatistics():
             return coefficients.mean_and_deviation(log_power).reshape(1, -1)

@@ -19,7 +19,7 @@ from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError
 from soundscene.features.mel import mel_edges
 from soundscene.model.analysis import Analysis, AudioAnalysis, Sound, sounds_of
-from soundscene.model.description import descriptor_blocks, spectrograms_of
+from soundscene.model.description import descriptor_columns, rows_of, spectrograms_of
 from soundscene.model.model import Model
 from soundscene.model.results import Label, Prediction
 from soundscene.model.stages import log_sum_exp
@@ -165,17 +165,16 @@ def _descriptor_evidence(
 ) -> dict[str, Floats]:
     """How far each class's logit falls when one descriptor is the stand-in's."""
     recipes = model.system.recipes
-    own = {recipe: descriptor_blocks(recipe, window[recipe.front_end]) for recipe in recipes}
-    rows = {recipe: [np.hstack(blocks)] for recipe, blocks in own.items()}
-    logits = model.score(rows).logits[0]
+    own = {recipe: [rows_of(recipe, window[recipe.front_end])] for recipe in recipes}
+    logits = model.score(own).logits[0]
     evidence: dict[str, Floats] = {}
-    for recipe in recipes:
-        other = _levelled(stand_in[recipe.front_end], window[recipe.front_end])
-        for index, block in enumerate(descriptor_blocks(recipe, other)):
-            mixed = np.hstack([*own[recipe][:index], block, *own[recipe][index + 1 :]])
-            fall = logits - model.score({**rows, recipe: [mixed]}).logits[0]
-            name = recipe.descriptors[index].title
-            evidence[name] = evidence.get(name, 0) + fall
+    for recipe, [rows] in own.items():
+        other = rows_of(recipe, _levelled(stand_in[recipe.front_end], window[recipe.front_end]))
+        for title, columns in descriptor_columns(recipe, model.analysis).items():
+            mixed = rows.copy()
+            mixed[:, columns] = other[: len(rows), columns]
+            fall = logits - model.score({**own, recipe: [mixed]}).logits[0]
+            evidence[title] = evidence.get(title, 0) + fall
     return evidence
 
 

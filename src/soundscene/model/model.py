@@ -1,7 +1,7 @@
 """A trained model: a system's settings and its stages."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -14,21 +14,15 @@ from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
 from soundscene.model.analysis import Analysis, Sound, silence, sounds_of
 from soundscene.model.archive import checksum_of, read_archive, unusable, write_archive
+from soundscene.model.chain import Chain, Familiarity, Scores, stacked
 from soundscene.model.description import rows_of, spectrograms_of
 from soundscene.model.results import Label, Prediction, Segment
-from soundscene.model.stages import Familiarity, Frozen, Fusion, Stage, softmax, window_scores
+from soundscene.model.stages import FilterBank, Frozen, Fusion, softmax
 from soundscene.model.stream import Stream
 from soundscene.model.timeline import segments
-from soundscene.systems.settings import FrontEnd, Recipe, System
+from soundscene.systems.settings import Branch, FrontEnd, Recipe, System
 
 MOST_CLASSES = 1000
-
-
-class Scores(NamedTuple):
-    """Calibrated logits (windows, classes), and each window's familiarity."""
-
-    logits: Floats
-    familiarity: Floats
 
 
 class Training(Frozen, frozen=True):
@@ -44,7 +38,8 @@ class BandProfile(Frozen, frozen=True):
     """Which frequencies a model listens to.
 
     `importance[c, z]` is the evidence for class c, in nats, between `edges[z]` and `edges[z + 1]`
-    hertz. `spectra` holds, for each branch, each class's mean log power in every band.
+    hertz. `spectra` holds, for each branch, the mean and deviation of each class's log power:
+    (classes, 2, bands).
     """
 
     edges: Floats
@@ -55,13 +50,13 @@ class BandProfile(Frozen, frozen=True):
 class Model(Frozen, frozen=True):
     """A trained classifier, as `soundscene.load` returns it. It needs no scikit-learn.
 
-    `stages` has a chain for each branch of `system`. Probabilities follow the order of `classes`.
+    `chains` has one for each branch of `system`. Probabilities follow the order of `classes`.
     """
 
     classes: Annotated[list[Label], Meta(min_length=2, max_length=MOST_CLASSES)]
     system: System
     analysis: Analysis
-    stages: tuple[tuple[Stage, ...], ...]
+    chains: tuple[Chain, ...]
     fusion: Fusion
     calibrated: bool
     familiarity: Familiarity
@@ -70,6 +65,16 @@ class Model(Frozen, frozen=True):
 
     def __repr__(self) -> str:
         return f"<soundscene.Model {self.system.name!r} with {len(self.classes)} classes>"
+
+    @property
+    def filter_banks(self) -> list[tuple[Branch, FilterBank]]:
+        """Each branch that has a filter bank, with that stage."""
+        return [
+            (branch, stage)
+            for branch, chain in zip(self.system.branches, self.chains, strict=True)
+            for stage in chain.preparation
+            if isinstance(stage, FilterBank)
+        ]
 
     def predict(self, clips: Iterable[Clip], *, n_jobs: int | None = 1) -> NDArray[Any]:
         """The most probable class of each clip, even a silent or unfamiliar one."""
@@ -117,9 +122,9 @@ class Model(Frozen, frozen=True):
 
     def score(self, windows: Mapping[Recipe, Sequence[Floats]]) -> Scores:
         """Score windows from their rows under each recipe. Every prediction comes through here."""
-        chains = zip(self.system.branches, self.stages, strict=True)
-        scores = np.stack([window_scores(chain, windows[own.recipe]) for own, chain in chains])
-        return Scores(self.fusion.apply(scores), self.familiarity.apply(scores))
+        pairs = zip(self.system.branches, self.chains, strict=True)
+        each = stacked([chain.score(windows[branch.recipe]) for branch, chain in pairs])
+        return Scores(self.fusion.apply(each.logits), self.familiarity.apply(each.familiarity))
 
     def score_spectrograms(self, windows: Sequence[Mapping[FrontEnd, Spectrogram]]) -> Scores:
         """Score windows from their spectrogram under each front end."""

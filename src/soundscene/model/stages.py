@@ -4,9 +4,7 @@ Learning ends in stages, and every prediction runs them. A classifier's outputs 
 class, on a scale where their softmax is a fair guess before calibration.
 """
 
-from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -14,11 +12,21 @@ from msgspec import Struct
 from soundscene.base.arrays import Floats, Integers
 from soundscene.features.pooling import pool_bands
 
-_ROWS_A_BATCH = 2048
+MARGIN = 5.0  # The lead in nats of a class that an uncalibrated classifier is sure of.
+_RECOIL_WEIGHT = 0.4
 
 
 class Frozen(Struct, frozen=True, eq=False, forbid_unknown_fields=True, tag_field="kind", tag=True):
     """An immutable record that may hold arrays."""
+
+
+class Classifier(Frozen, frozen=True):
+    """A stage whose outputs are one score a class."""
+
+    def confidence(self, scores: Floats) -> Floats:
+        """How surely some class claims each row."""
+        top: Floats = scores.max(axis=1)
+        return top
 
 
 class FilterBank(Frozen, frozen=True):
@@ -47,7 +55,34 @@ class Standardise(Frozen, frozen=True):
         return (rows - self.mean) / self.scale
 
 
-class PairwiseSvm(Frozen, frozen=True):
+class Squash(Standardise, frozen=True):
+    """Standardises, then bounds each value, so that no single one can decide."""
+
+    def apply(self, rows: Floats) -> Floats:
+        """tanh((rows - mean) / scale)."""
+        return np.tanh((rows - self.mean) / self.scale)
+
+
+class Linear(Classifier, frozen=True):
+    """Weights of 8 bits, (values, classes), in units of each class's `steps`."""
+
+    weights: Integers
+    steps: Floats
+    bias: Floats
+
+    def apply(self, rows: Floats) -> Floats:
+        """About `MARGIN` or more for the row's class, and 0 or less for the others."""
+        scores: Floats = rows @ self.weights.astype(np.float32) * self.steps + self.bias
+        return scores
+
+    def confidence(self, scores: Floats) -> Floats:
+        """The top score, less how far the other classes recoil: only odd sound makes them."""
+        recoil = np.sqrt((np.minimum(scores, 0) ** 2).sum(axis=1))
+        confidence: Floats = (scores.max(axis=1) - _RECOIL_WEIGHT * recoil) / MARGIN
+        return confidence
+
+
+class PairwiseSvm(Classifier, frozen=True):
     """A one-against-one RBF SVM.
 
     The support vectors are ordered by class, `counts` of each. `coefficients[v, c]` weighs
@@ -79,7 +114,7 @@ class PairwiseSvm(Frozen, frozen=True):
         return -log_sum_exp(-3 * margins)
 
 
-class GaussianMixtures(Frozen, frozen=True):
+class GaussianMixtures(Classifier, frozen=True):
     """A diagonal Gaussian mixture a class; `means` is (classes, components, values)."""
 
     weights: Floats
@@ -97,7 +132,7 @@ class GaussianMixtures(Frozen, frozen=True):
         return log_sum_exp(log_weights - distances.reshape(len(rows), *self.weights.shape) / 2)
 
 
-class Perceptron(Frozen, frozen=True):
+class Perceptron(Classifier, frozen=True):
     """Layers of ReLUs under a linear one."""
 
     weights: tuple[Floats, ...]
@@ -113,10 +148,8 @@ class Perceptron(Frozen, frozen=True):
     def apply(self, rows: Floats) -> Floats:
         """Each row's vote, so that the mean over a window's rows is the share of the votes."""
         logits = self.logits(rows)
-        return 5 * np.eye(logits.shape[1], dtype=np.float32)[logits.argmax(axis=1)]
-
-
-Stage: TypeAlias = FilterBank | Standardise | PairwiseSvm | GaussianMixtures | Perceptron
+        votes: Floats = MARGIN * np.eye(logits.shape[1], dtype=np.float32)[logits.argmax(axis=1)]
+        return votes
 
 
 class Fusion(Frozen, frozen=True):
@@ -129,34 +162,6 @@ class Fusion(Frozen, frozen=True):
         """Logits (windows, classes) from scores (branches, windows, classes)."""
         logits: Floats = np.einsum("k,knc->nc", self.alpha, scores) + self.beta
         return logits
-
-
-class Familiarity(Frozen, frozen=True):
-    """How like the training data a window is: 0 at `threshold`, and 1 at `median`."""
-
-    threshold: float
-    median: float
-
-    def apply(self, scores: Floats) -> Floats:
-        """Familiarity (windows,) from scores (branches, windows, classes)."""
-        top: Floats = scores.mean(axis=0).max(axis=1)
-        return (top - self.threshold) / (self.median - self.threshold)
-
-
-def window_scores(stages: Sequence[Stage], windows: Sequence[Floats]) -> Floats:
-    """Run each window's rows through the stages and average them: (windows, classes)."""
-    scores = []
-    for batch in _batches(windows):
-        rows, sizes = np.concatenate(batch), np.array([len(window) for window in batch])
-        for stage in stages:
-            rows = stage.apply(rows)
-        scores.append(np.add.reduceat(rows, sizes.cumsum() - sizes, dtype=float) / sizes[:, None])
-    return np.concatenate(scores)
-
-
-def _batches(windows: Sequence[Floats]) -> Iterator[Sequence[Floats]]:
-    size = max(1, _ROWS_A_BATCH // max(map(len, windows)))
-    return (windows[first : first + size] for first in range(0, len(windows), size))
 
 
 def squared_distances(rows: Floats, others: Floats) -> Floats:

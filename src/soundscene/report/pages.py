@@ -19,7 +19,6 @@ from soundscene.base.wording import percent, shortened
 from soundscene.evaluation.result import Evaluation, differences
 from soundscene.model.explanation import explain
 from soundscene.model.model import Model
-from soundscene.model.stages import FilterBank
 from soundscene.report import charts, figures
 from soundscene.report.mistakes import clip_name, confident_mistakes
 from soundscene.systems.table import settings_of, steps_of
@@ -65,18 +64,15 @@ def evaluation_page(results: Sequence[Evaluation], *, title: str, audio: bool) -
 
 def explanation_page(model: Model, *, title: str, clip: Clip | None) -> str:
     """What a model holds and which frequencies it listens to, and why it labels a clip so."""
-    chains = zip(model.system.branches, model.stages, strict=True)
     return _render(
         "explanation.html",
         title=title,
         model=model,
         steps=list(map(steps_of, model.system.branches)),
-        settings=settings_of(model.system),
+        settings=[(key, text) for key, text in settings_of(model.system) if text != "None"],
         banks=[
             (branch, stage, [_span(curve, stage.frequencies) for curve in stage.filters.T])
-            for branch, stages in chains
-            for stage in stages
-            if isinstance(stage, FilterBank)
+            for branch, stage in model.filter_banks
         ],
         name=None if clip is None else clip_name(clip),
         explanation=None if clip is None else explain(model, clip),

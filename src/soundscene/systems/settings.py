@@ -9,6 +9,7 @@ import pywt
 from msgspec import Meta, Struct
 
 from soundscene.audio.clips import HIGHEST_RATE, LOWEST_RATE
+from soundscene.features.textures import TEXTURES
 
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=512)]
 OddWidth: TypeAlias = Literal[3, 5, 7, 9, 11, 13, 15]
@@ -98,6 +99,29 @@ class Hog(Settings, frozen=True):
     blur: Annotated[float, Meta(ge=0, le=0.5)] = 1 / 60
 
 
+class Textures(Settings, frozen=True):
+    """Descriptors that are blind to the gain, side by side; see `features.textures`."""
+
+    textures: Annotated[tuple[str, ...], Meta(min_length=1, max_length=32)] = tuple(TEXTURES)
+
+    def __post_init__(self) -> None:
+        if not set(self.textures) <= set(TEXTURES):
+            raise ValueError(f"Expected some of {', '.join(TEXTURES)}")
+
+    @property
+    def title(self) -> str:
+        """How many there are."""
+        return f"{len(self.textures)} texture descriptors"
+
+
+class Ridge(Settings, frozen=True):
+    """Ridge regression on one-hot targets that yield `relaxations` times to scores past them."""
+
+    title: ClassVar[str] = "ridge"
+    penalty: Annotated[float, Meta(ge=0.01, le=1e6)] = 0.25
+    relaxations: Annotated[int, Meta(ge=0, le=100)] = 8
+
+
 class Svm(Settings, frozen=True):
     """One-against-one RBF SVM. `gamma` is divided by the number of values in a row.
 
@@ -130,22 +154,27 @@ class Mlp(Settings, frozen=True):
 
 
 FrontEnd: TypeAlias = Mel | ConstantQ
-Descriptor: TypeAlias = BandStatistics | Wavelet | Cepstrum | Frames | Hog
-Classifier: TypeAlias = Svm | Gmm | Mlp
+PaperDescriptor: TypeAlias = BandStatistics | Wavelet | Cepstrum | Frames | Hog
+Descriptor: TypeAlias = PaperDescriptor | Textures
+Classifier: TypeAlias = Ridge | Svm | Gmm | Mlp
 BandWise: TypeAlias = BandStatistics | Hog
 
 
 class Recipe(Settings, frozen=True, cache_hash=True):
-    """How a window becomes rows, and how many augmented copies of it are trained on."""
+    """How a window becomes rows, and how many augmented copies of it are trained on.
+
+    A window much longer than `span` is described in equal parts of about that length.
+    """
 
     front_end: FrontEnd
-    descriptors: Annotated[tuple[Descriptor, ...], Meta(min_length=1, max_length=32)]
+    descriptor: Descriptor
     copies: Annotated[int, Meta(ge=0, le=32)] = 0
+    span: Seconds | None = None
 
     @property
     def is_band_wise(self) -> bool:
         """Whether a row is a (bands, values) matrix, which a filter bank can pool."""
-        return len(self.descriptors) == 1 and isinstance(self.descriptors[0], BandWise)
+        return isinstance(self.descriptor, BandWise)
 
 
 class Branch(Settings, frozen=True):

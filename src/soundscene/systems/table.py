@@ -18,28 +18,31 @@ from soundscene.systems.settings import (
     Mel,
     Mlp,
     Recipe,
+    Ridge,
     System,
+    Textures,
     Wavelet,
 )
 
 
 def _on_mel(descriptor: Descriptor) -> Branch:
-    return Branch(Recipe(Mel(), (descriptor,)))
+    return Branch(Recipe(Mel(), descriptor))
 
 
+_WIDE_MEL = Mel(frame=0.04, hop=0.02, pre_emphasis=0.0)
 _DCASE_MEL = Mel(frame=0.04, hop=0.02, bands=40, mel_scale="slaney", pre_emphasis=0.0, n_fft=2048)
 _DCASE_MAGNITUDE_MEL = msgspec.structs.replace(_DCASE_MEL, magnitude=True)
-_CQT_HOG = Recipe(ConstantQ(), (Hog(),))
+_CQT_HOG = Recipe(ConstantQ(), Hog())
 
 BRANCHES: dict[str, Branch] = {
-    "default": _on_mel(Wavelet()),
+    "default": Branch(Recipe(_WIDE_MEL, Textures(), copies=3, span=10.0), Ridge()),
     # Waldekar and Saha, Table 3.
     "mfdwc": _on_mel(Wavelet()),
     "mfcc": _on_mel(Cepstrum()),
     "nobtc": _on_mel(Cepstrum(coefficients=None, blocks=3, deltas=1)),
     "logmel": _on_mel(BandStatistics()),
-    "mfcc-gmm": Branch(Recipe(_DCASE_MEL, (Cepstrum(delta_frames=9, per_frame=True),)), Gmm()),
-    "logmel-mlp": Branch(Recipe(_DCASE_MAGNITUDE_MEL, (Frames(),)), Mlp()),
+    "mfcc-gmm": Branch(Recipe(_DCASE_MEL, Cepstrum(delta_frames=9, per_frame=True)), Gmm()),
+    "logmel-mlp": Branch(Recipe(_DCASE_MAGNITUDE_MEL, Frames()), Mlp()),
     # Kobayashi and Ye, Table 1.
     "hog": Branch(_CQT_HOG),
     "hog-learned": Branch(_CQT_HOG, bank="learned"),
@@ -56,7 +59,7 @@ BRANCHES: dict[str, Branch] = {
     "WA_dA_WD": _on_mel(Wavelet(("WA", "dA", "WD"))),
 }
 
-_NOT_SETTINGS = {"kind", "name", "branches", "recipe", "front_end", "descriptors", "classifier"}
+_NOT_SETTINGS = {"kind", "name", "branches", "recipe", "front_end", "descriptor", "classifier"}
 
 
 def find_system(name: str, settings: Mapping[str, object] | None = None) -> System:
@@ -82,7 +85,7 @@ def find_systems(
 def settings_of(system: System) -> list[tuple[str, str]]:
     """Every setting that a system has, with its value as `--set` takes it."""
     pairs = (
-        (key, ",".join(map(str, value)) if isinstance(value, tuple) else str(value))
+        (key, _as_text(value))
         for step in _steps(msgspec.to_builtins(system))
         for key, value in step.items()
         if key not in _NOT_SETTINGS
@@ -92,9 +95,15 @@ def settings_of(system: System) -> list[tuple[str, str]]:
 
 def steps_of(branch: Branch) -> str:
     """A branch's steps in a few words."""
-    descriptors = ", ".join(dict.fromkeys(one.title for one in branch.recipe.descriptors))
+    front_end, descriptor = branch.recipe.front_end, branch.recipe.descriptor
     bank = [f"{branch.bank} filter bank"] if branch.bank else []
-    return " > ".join([branch.recipe.front_end.title, descriptors, *bank, branch.classifier.title])
+    return " > ".join([front_end.title, descriptor.title, *bank, branch.classifier.title])
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_as_text, value))
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _named(name: str) -> System:

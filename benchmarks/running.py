@@ -1,11 +1,14 @@
-"""Timing calls side by side, and whole processes with their peak memory."""
+"""Running a benchmark's parts, timing calls side by side, and timing whole processes."""
 
+import argparse
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -30,6 +33,21 @@ class Cost(NamedTuple):
 
     seconds: float
     mebibytes: float
+
+
+def run_parts(parts: Sequence[Callable[[Path], Iterator[str]]], description: str) -> None:
+    """Run the parts that the command line names, or all, and print their Markdown."""
+    by_name = {part.__name__.replace("_", "-"): part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--part", action="append", choices=by_name, help="by default, all")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the files made, here")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := arguments.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
+        for name in arguments.part or by_name:
+            print(f"## {name}: {by_name[name].__doc__}\n")
+            for block in by_name[name](folder):
+                print(block, end="\n\n", flush=True)
 
 
 def race(jobs: Mapping[str, Callable[[], object]], seconds: float = 1.0) -> dict[str, float]:

@@ -1,0 +1,223 @@
+"""Measure the default system on real recordings, on their official folds.
+
+python -m benchmarks.default [--part NAME]...
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from itertools import permutations
+from pathlib import Path
+from typing import NamedTuple
+
+import librosa
+import numpy as np
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from benchmarks import data, mishaps, peers
+from benchmarks.running import run_parts, table
+from soundscene import Audio, Evaluation, Model, Segment, Spectrogram
+from soundscene.audio.clips import Clip
+from soundscene.base.arrays import Floats
+from soundscene.base.parallel import Workers
+from soundscene.evaluation.cross_validation import cross_validate, predict_described
+from soundscene.learning.corpus import Corpus, DescribedClip, describe
+from soundscene.learning.training import Trainer, train
+from soundscene.model.description import descriptor_columns
+from soundscene.systems.table import find_system
+
+SETS = {"TUT 2016": data.tut2016, "ESC-50": data.esc50, "ESC-10": data.esc10}
+LARGE_SETS = ("TUT 2016", "ESC-50")
+SYSTEM, WORKERS, SEED = find_system("default"), Workers(-1), 0
+
+
+class Run(NamedTuple):
+    """A set's cross-validation, with the model of each fold."""
+
+    result: Evaluation
+    models: list[Model]
+
+
+def accuracy(folder: Path) -> Iterator[str]:
+    """Accuracy, calibration and the size of a model of the whole set."""
+    rows = []
+    for name in SETS:
+        result = _run(name).result
+        train(_corpus(name), SYSTEM, WORKERS, SEED).save(path := folder / "model.scene")
+        folds, (low, high) = 100 * result.fold_accuracies, np.multiply(100, result.interval)
+        rows.append(
+            [
+                name,
+                f"{folds.mean():.1f} ({low:.1f} to {high:.1f})",
+                f"{folds[:-1].mean():.1f}",
+                f"{folds[-1]:.1f}",
+                f"{result.calibration.error:.3f}",
+                f"{100 * (1 - result.familiar.mean()):.1f} %",
+                f"{path.stat().st_size / 1000:.0f} kB",
+            ]
+        )
+    yield table(["Set", "Accuracy", "Earlier folds", "Last fold", "ECE", "Flagged", "Model"], rows)
+
+
+def rivals(folder: Path) -> Iterator[str]:
+    """The peers' features with an SVM, whose C is searched on the training side's recordings."""
+    rows = []
+    for title, features in {"librosa": _librosa, "openSMILE": peers.opensmile_compare}.items():
+        audible = [name for name in SETS if features is _librosa or name != "TUT 2016"]
+        scores = {name: f"{100 * _svm_accuracy(_corpus(name), features):.1f}" for name in audible}
+        rows.append([title, *(scores.get(name, "needs audio") for name in SETS)])
+    yield table(["Features", *SETS], rows)
+
+
+def robustness(folder: Path) -> Iterator[str]:
+    """The change in accuracy, in points, when only the test clips change."""
+    changes = {
+        "Gain of +12 dB": ([partial(mishaps.amplified, decibels=12)], SETS),
+        "Gain of -12 dB": ([partial(mishaps.amplified, decibels=-12)], SETS),
+        "Equaliser of 6 dB RMS": ([partial(mishaps.equalised, seed=n) for n in range(5)], SETS),
+        "MP3 at 64 kb/s": ([mishaps.as_mp3], ["ESC-10"]),
+        "16 kHz copies": ([mishaps.at_16_khz], ["ESC-10"]),
+    }
+    rows = []
+    for title, (trials, names) in changes.items():
+        points = {name: np.mean([_cost(name, trial) for trial in trials]) for name in names}
+        rows.append([title, *(f"{points[name]:+.1f}" if name in points else "" for name in SETS)])
+    yield table(["Change", *SETS], rows)
+
+
+def unfamiliar(folder: Path) -> Iterator[str]:
+    """Each fifth of the classes is left out of training in turn, in every fold."""
+    rows = []
+    for name in LARGE_SETS:
+        corpus, trials = _corpus(name), []
+        fifths = np.unique(corpus.dataset.labels, return_inverse=True)[1] % 5
+        for training, testing in corpus.dataset.folds:
+            for fifth in range(5):
+                model = Trainer(corpus, training[fifths[training] != fifth], SEED).model(SYSTEM)
+                verdicts = predict_described(model, corpus, testing)
+                scores = np.array([verdict.familiarity for verdict in verdicts])
+                known = fifths[testing] != fifth
+                flagged = (np.mean(scores[side] < 0) for side in (known, ~known))
+                trials.append([roc_auc_score(known, scores), *flagged])
+        auroc, *flagged = np.mean(trials, axis=0)
+        rows.append([name, f"{auroc:.3f}", *(f"{100 * share:.1f} %" for share in flagged)])
+    yield table(["Set", "AUROC", "Familiar clips flagged", "Unfamiliar clips flagged"], rows)
+
+
+def ablation(folder: Path) -> Iterator[str]:
+    """Accuracy with each descriptor alone, and its change without it; uncalibrated."""
+    columns = descriptor_columns(SYSTEM.recipes[0], _corpus("ESC-50").analysis)
+    whole = {name: _with_only(name, list(columns)) for name in LARGE_SETS}
+    rows = [["All", max(own.stop for own in columns.values())]]
+    rows[0] += [cell for result in whole.values() for cell in (f"{100 * result.accuracy:.1f}", "")]
+    for title, own in columns.items():
+        rows.append([f"`{title}`", own.stop - own.start])
+        for name in LARGE_SETS:
+            rest = _with_only(name, [other for other in columns if other != title])
+            alone = _with_only(name, [title]).accuracy
+            rows[-1] += [f"{100 * alone:.1f}", f"{100 * rest.against(whole[name]).difference:+.1f}"]
+    header = [f"{name}, {how}" for name in LARGE_SETS for how in ("alone", "without")]
+    yield table(["Descriptor", "Values", *header], rows)
+
+
+def timeline(folder: Path) -> Iterator[str]:
+    """Recordings spliced from two held-out ESC-10 folds: five steady scenes, a minute each."""
+    corpus, rows = _corpus("ESC-10"), []
+    dataset, steady = corpus.dataset, ("Rain", "Sea", "Fire", "Helicopter", "Chainsaw")
+    labels = [next(one for one in dataset.labels if word in str(one)) for word in steady]
+    for first in range(5):
+        held = np.r_[dataset.folds[first].test, dataset.folds[(first + 1) % 5].test]
+        model = Trainer(corpus, np.setdiff1d(range(len(corpus.clips)), held), SEED).model(SYSTEM)
+        order = np.random.default_rng(first).permutation(held)
+        minutes = [
+            mishaps.spliced([dataset.clips[i] for i in order if dataset.labels[i] == label], 60)
+            for label in labels
+        ]
+        found = model.timeline(Audio(np.concatenate(minutes), 44_100))
+        right = sum(_overlap(found, label, 60 * n, 60 * n + 60) for n, label in enumerate(labels))
+        inserts = [
+            _is_found(model, labels[guest], minutes[guest], minutes[host])
+            for guest, host in permutations(range(5), 2)
+        ]
+        folds = f"{first + 1}, {(first + 1) % 5 + 1}"
+        rows.append([folds, f"{right / 3:.1f} %", len(found), f"{sum(inserts)} of {len(inserts)}"])
+    yield table(["Held-out folds", "Time right", "Segments (true: 5)", "15 s inserts found"], rows)
+
+
+@cache
+def _corpus(name: str) -> Corpus:
+    return describe(SETS[name](), [SYSTEM], WORKERS, SEED)
+
+
+@cache
+def _run(name: str) -> Run:
+    models: list[Model] = []
+    return Run(*cross_validate(_corpus(name), [SYSTEM], WORKERS, SEED, models.append), models)
+
+
+def _cost(name: str, change: Callable[[Clip], Clip]) -> float:
+    dataset, (result, models) = _corpus(name).dataset, _run(name)
+
+    def is_right(model: Model, index: int) -> bool:
+        return model.classify(change(dataset.clips[index])).label == dataset.labels[index]
+
+    scores = [
+        np.mean([right for _, right in WORKERS.map(name, partial(is_right, model), fold.test)])
+        for model, fold in zip(models, dataset.folds, strict=True)
+    ]
+    return 100 * (float(np.mean(scores)) - result.accuracy)
+
+
+def _with_only(name: str, titles: Sequence[str]) -> Evaluation:
+    """Cross-validate some of the descriptors, cut from the rows that are at hand."""
+    corpus, [whole] = _corpus(name), SYSTEM.recipes
+    system = find_system("default", {"textures": titles, "calibrate": False})
+    columns = descriptor_columns(whole, corpus.analysis)
+    kept, [part] = np.r_[tuple(columns[title] for title in titles)], system.recipes
+
+    def cut(clip: DescribedClip) -> DescribedClip:
+        rows, copies = ([one[:, kept] for one in side[whole]] for side in (clip.rows, clip.copies))
+        return replace(clip, rows={part: rows}, copies={part: copies})
+
+    narrowed = replace(corpus, clips=list(map(cut, corpus.clips)))
+    return cross_validate(narrowed, [system], WORKERS, SEED)[0]
+
+
+def _librosa(clip: Clip) -> peers.Array:
+    if isinstance(clip, Spectrogram):
+        return peers.mfcc_statistics(librosa.feature.mfcc(S=clip.log_power, n_mfcc=40))
+    return peers.librosa_recipe(clip)
+
+
+def _svm_accuracy(corpus: Corpus, features: Callable[[Clip], peers.Array]) -> float:
+    """The better of a linear and an RBF kernel is part of the search."""
+    values, labels = np.array(list(map(features, corpus.dataset.clips))), corpus.dataset.labels
+    labels, scores = np.array(labels), []
+    grid = [
+        {"svc__kernel": ["rbf"], "svc__C": [10]},
+        {"svc__kernel": ["linear"], "svc__C": [0.001, 0.1]},
+    ]
+    for training, testing in corpus.dataset.folds:
+        search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, cv=GroupKFold(3))
+        search.fit(values[training], labels[training], groups=corpus.groups[training])
+        scores.append(search.score(values[testing], labels[testing]))
+    return float(np.mean(scores))
+
+
+def _is_found(model: Model, label: object, guest: Floats, host: Floats) -> bool:
+    """Whether most of 15 s of one scene gets its label, in the middle of a minute of another."""
+    both = np.insert(host, 30 * 44_100, guest[: 15 * 44_100])
+    return _overlap(model.timeline(Audio(both, 44_100)), label, 30, 45) > 7.5
+
+
+def _overlap(segments: Sequence[Segment], label: object, start: float, end: float) -> float:
+    own = (segment for segment in segments if segment.label == label)
+    return sum(max(0, min(end, one.end) - max(start, one.start)) for one in own)
+
+
+if __name__ == "__main__":
+    run_parts([accuracy, rivals, robustness, unfamiliar, ablation, timeline], __doc__)

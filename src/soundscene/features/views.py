@@ -1,0 +1,62 @@
+"""What the texture descriptors share: a window on several scales, and ways to pool it.
+
+Times are given for frames of 20 ms.
+"""
+
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from soundscene.base.arrays import Floats
+
+FLOOR = 1e-7  # 70 dB under the window's mean power.
+LEAST_FRAMES = 50
+
+
+class Views(NamedTuple):
+    """One window on five scales, each (bands, frames) float32 and free of the gain."""
+
+    power: Floats  # Over the window's mean power, plus `FLOOR`.
+    level: Floats  # Its logarithm.
+    loudness: Floats  # Its fourth root.
+    contrast: Floats  # The level less each band's mean: blind to a fixed equaliser.
+    band_loudness: Floats  # The loudness over each band's own: blind too, and led by the events.
+
+
+def views_of(log_power: Floats) -> Views:
+    """What the descriptors share, computed once. Too few frames are repeated."""
+    if log_power.shape[1] < LEAST_FRAMES:
+        log_power = log_power.take(range(LEAST_FRAMES), axis=1, mode="wrap")
+    power = np.exp(log_power - log_power.max(), dtype=np.float32, order="C")
+    power *= 1 / power.mean()
+    power += np.float32(FLOOR)
+    level, loudness = np.log(power), np.sqrt(np.sqrt(power))
+    band_loudness = loudness * (6 * power.mean(axis=1, keepdims=True) ** -0.25)
+    return Views(power, level, loudness, centred(level), band_loudness)
+
+
+def centred(rows: Floats) -> Floats:
+    """Each row less its mean."""
+    deviations: Floats = rows - rows.mean(axis=1, keepdims=True)
+    return deviations
+
+
+def slower(values: Floats, factor: int) -> Floats:
+    """The mean of every `factor` frames."""
+    end = values.shape[1] // factor * factor
+    return reduce(np.add, (values[:, start:end:factor] for start in range(factor))) / factor
+
+
+@lru_cache(maxsize=128)
+def triangles(rows: int, groups: int) -> Floats:
+    """Half-overlapping triangles that each sum to 1, shape (groups, rows)."""
+    distance = np.abs(np.arange(rows) - np.linspace(0, rows - 1, groups)[:, None])
+    weights = np.maximum(0, 1 - distance / max(1, (rows - 1) / (groups - 1)))
+    unit: Floats = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    return unit
+
+
+def pooled(values: Floats, groups: int) -> Floats:
+    """Average neighbouring rows: (rows, n) to (groups, n)."""
+    return triangles(len(values), groups) @ values

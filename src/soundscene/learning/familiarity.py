@@ -1,0 +1,35 @@
+"""Fitting what tells sound like the training data from sound unlike it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from soundscene.base.arrays import Floats, Integers
+from soundscene.learning.examples import in_step
+from soundscene.model.chain import Centres, Familiarity
+
+_FLAGGED_SHARE = 0.05
+_MOST_CENTRE_VALUES = 1024  # A sketch of the values serves as well, and keeps the model small.
+
+
+def fit_centres(batches: Iterable[Floats], labels: Integers, factors: Floats) -> Centres:
+    """The class means of prepared rows, to whose values `factors` give a total variance of 1."""
+    stride = -(-len(factors) // _MOST_CENTRE_VALUES)
+    shares = np.eye(labels.max() + 1, dtype=np.float32)[labels] / np.bincount(labels)
+    means = np.sum([own.T @ rows[:, ::stride] for rows, own in in_step(batches, shares)], axis=0)
+    step = max(float(abs(means).max()), 1e-9) / 127
+    sketch_factors = (factors[::stride] * stride**0.5).astype(np.float32)
+    return Centres(np.round(means / step).astype(np.int8), step, sketch_factors, stride)
+
+
+def fit_familiarity(held_out: Floats) -> Familiarity:
+    """From (branches, windows): a twentieth of held-out windows fall under 0, and half under 1."""
+    weights = 1 / _threshold_and_spread(held_out)[1]
+    threshold, spread = _threshold_and_spread(weights @ held_out)
+    return Familiarity(weights / spread, float(-threshold / spread))
+
+
+def _threshold_and_spread(values: Floats) -> tuple[Floats, Floats]:
+    # Weibull's rank k / (n + 1) is the chance that a new window falls under the kth.
+    threshold, median = np.quantile(values, [_FLAGGED_SHARE, 0.5], axis=-1, method="weibull")
+    return threshold, np.maximum(median - threshold, 1e-6)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import soundfile
-from support import RATE, scenes, sound
+from support import RATE, scenes, sound, tone
 
 import soundscene
 from soundscene import Audio, Excerpt, InputError
@@ -16,10 +16,12 @@ RECORDINGS, TAKES, CLASSES = 40, 5, 4
 
 
 def write_recordings(folder, layout, seed):
-    """Noise with a colour of its own for each recording, and labels that follow nothing else."""
+    """Noise with its own colour, hum and pulse for each recording. Labels follow nothing else."""
     rng, rows = np.random.default_rng(seed), ["path,label,group"]
     for recording in range(RECORDINGS):
         colour = np.exp(np.interp(np.arange(2001), np.linspace(0, 2000, 30), rng.normal(size=30)))
+        hum = sum(tone(pitch, rate=4000, level=0.03) for pitch in rng.uniform(50, 1800, 3))
+        pulse = 1 + tone(rng.uniform(2, 20), rate=4000, level=0.9)
         for take in range(TAKES):
             label = f"class{recording % CLASSES}"
             name = {
@@ -29,7 +31,7 @@ def write_recordings(folder, layout, seed):
             }[layout]
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             samples = np.fft.irfft(np.fft.rfft(rng.normal(0, 0.01, 4000)) * colour)
-            soundfile.write(folder / name, samples, 4000)
+            soundfile.write(folder / name, pulse * samples + hum, 4000)
             rows.append(f"{name},{label},r{recording}")
     if layout != "column":
         return folder

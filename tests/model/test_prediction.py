@@ -56,6 +56,12 @@ def test_sound_unlike_the_training_data_is_unfamiliar(scene_folder, system):
     assert np.mean([model.classify(clip).familiar for clip in like]) >= 0.8
 
 
+@pytest.mark.parametrize("rate", [RATE, 44_100])
+def test_the_hiss_of_a_dead_microphone_is_unfamiliar(model, rate):
+    hiss = np.random.default_rng(0).normal(0, 1e-3, 3 * rate)
+    assert model.classify(Audio(hiss, rate)).verdict == "unknown"
+
+
 def test_a_lone_clip_or_a_bare_array_is_a_wrong_call(model):
     with pytest.raises(UsageError, match="must be a list"):
         model.predict("a.wav")

@@ -7,7 +7,7 @@ import scipy.fft
 from scipy.linalg import block_diag
 
 from soundscene.base.arrays import Floats, compiled
-from soundscene.features.views import Views, centred, pooled, triangles
+from soundscene.features.views import Views, centred, pooled, slower, triangles
 
 
 def ripples(views: Views) -> Floats:
@@ -30,7 +30,15 @@ def rhythm(views: Views) -> Floats:
     power = np.abs(scipy.fft.rfft(envelopes, size)) ** 2 / frames
     edges = np.unique(np.geomspace(1, 125, 20).round()).astype(int) * size // 250
     sums: Floats = np.add.reduceat(power[:, : edges[-1]], edges[:-1], axis=1)
-    return np.log(sums / np.diff(edges) + 1e-6)
+    spectrum: Floats = np.log(sums / np.diff(edges) + 1e-6)
+    return spectrum
+
+
+def fluctuation(views: Views) -> Floats:
+    """The log of how much the level varies from one 0.2 s to the next: about -3 for mere hiss."""
+    blocks = slower(pooled(views.contrast, 4), 10)
+    variation: Floats = np.log(blocks.std(axis=1).mean(keepdims=True) + 1e-3)
+    return variation
 
 
 @lru_cache(maxsize=8)

@@ -29,7 +29,10 @@ def _uniform_patterns() -> Floats:
 
 @compiled
 def _pattern_counts(image: Floats, weights: Floats, margin: float) -> tuple[Floats, Floats]:
-    """Plain and weighted counts of which 8 neighbours exceed a pixel: (bands - 2, 256) each."""
+    """Plain and weighted counts of which 8 neighbours exceed a pixel: (bands - 2, 256) each.
+
+    The margin keeps a flat floor flat, and makes rounded and unrounded levels behave alike.
+    """
     bands, inner = image.shape[0] - 2, image.shape[1] - 2
     plain, weighted = np.zeros((bands, 256), np.float32), np.zeros((bands, 256), np.float32)
     codes = np.empty(inner, np.uint8)

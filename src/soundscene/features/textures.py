@@ -10,6 +10,8 @@ from soundscene.features.coefficients import deltas, mean_and_deviation, wavelet
 from soundscene.features.hog import mean_hog
 from soundscene.features.views import Views, pooled, slower, views_of
 
+FLUCTUATION = "fluctuation"
+
 
 def mfdwc(views: Views) -> Floats:
     """Mean and deviation of the Haar approximation, its deltas and the detail: 3 * bands."""
@@ -41,6 +43,7 @@ TEXTURES: dict[str, Callable[[Views], Floats]] = {
     "shape-covariance": covariance.shape_covariance,
     "texture-covariance": covariance.texture_covariance,
     "background-roughness": background_roughness,
+    FLUCTUATION: modulation.fluctuation,
 }
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from soundscene.base.arrays import Floats, Integers
+from soundscene.features.textures import FLUCTUATION
 from soundscene.learning.classifiers import fit_gmms, fit_mlp, fit_standardise, fit_svms
 from soundscene.learning.examples import Examples, Rows
-from soundscene.learning.familiarity import fit_centres
+from soundscene.learning.familiarity import fit_centres, fit_fluctuation_floor
 from soundscene.learning.filter_banks import (
     FDAFilterBank,
     LearnedFilterBank,
@@ -79,8 +80,12 @@ def _chains(
     """A chain for each point of the grid; they share all but the classifier."""
     settings = branch.classifier
     if isinstance(settings, Ridge):
-        columns = list(descriptor_columns(branch.recipe, analysis).values())
-        yield fit_ridge(examples, columns, settings)
+        columns = descriptor_columns(branch.recipe, analysis)
+        chain = fit_ridge(examples, list(columns.values()), settings)
+        if steadiness := columns.get(FLUCTUATION):
+            floor = fit_fluctuation_floor(examples.windows, steadiness.start)
+            chain = replace(chain, floors=(floor,))
+        yield chain
         return
     rows = examples.rows(most=None if isinstance(settings, Svm) else settings.most_rows, seed=seed)
     preparation: list[Preparation] = []

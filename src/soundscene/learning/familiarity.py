@@ -1,14 +1,15 @@
 """Fitting what tells sound like the training data from sound unlike it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from soundscene.base.arrays import Floats, Integers
 from soundscene.learning.examples import in_step
-from soundscene.model.chain import Centres, Familiarity
+from soundscene.model.chain import Centres, Familiarity, Floor
 
 _FLAGGED_SHARE = 0.05
+_HISS_FLUCTUATION = np.log(0.07)
 _MOST_CENTRE_VALUES = 1024  # A sketch of the values serves as well, and keeps the model small.
 
 
@@ -20,6 +21,15 @@ def fit_centres(batches: Iterable[Floats], labels: Integers, factors: Floats) ->
     step = max(float(abs(means).max()), 1e-9) / 127
     sketch_factors = (factors[::stride] * stride**0.5).astype(np.float32)
     return Centres(np.round(means / step).astype(np.int8), step, sketch_factors, stride)
+
+
+def fit_fluctuation_floor(windows: Sequence[Floats], column: int) -> Floor:
+    """Hiss, as of a dead microphone, resembles rain or a quiet room, but is steadier than both.
+
+    The floor gives way to training sound that is as steady.
+    """
+    steadiest = np.quantile(np.concatenate([rows[:, column] for rows in windows]), 0.01)
+    return Floor(column, float(min(_HISS_FLUCTUATION, steadiest + np.log(0.8))))
 
 
 def fit_familiarity(held_out: Floats) -> Familiarity:

@@ -16,7 +16,7 @@ Classifier: TypeAlias = (
 )
 
 _ROWS_A_BATCH = 2048
-_DISTANCE_WEIGHT = 0.5
+_DISTANCE_WEIGHT, _FLOOR_WEIGHT = 0.5, 10.0
 
 
 class Scores(NamedTuple):
@@ -45,22 +45,37 @@ class Centres(Frozen, frozen=True):
         return distances
 
 
+class Floor(Frozen, frozen=True):
+    """A value that no familiar sound takes under `least`."""
+
+    column: Annotated[int, Meta(ge=0)]
+    least: float
+
+    def apply(self, rows: Floats) -> Floats:
+        """How far each row falls short."""
+        shortfall: Floats = np.maximum(self.least - rows[:, self.column], 0)
+        return shortfall
+
+
 class Chain(Frozen, frozen=True):
-    """Stages that prepare rows, and two that judge the prepared rows."""
+    """Stages that prepare rows, a classifier, and what else speaks against a row's familiarity."""
 
     preparation: tuple[Preparation, ...]
     classifier: Classifier
     centres: Centres
+    floors: tuple[Floor, ...] = ()
 
     def score(self, windows: Sequence[Floats]) -> Scores:
         """The mean over each window's rows of their uncalibrated scores."""
         means = []
         for batch in batches(windows):
             rows, sizes = np.concatenate(batch), np.array([len(window) for window in batch])
+            doubt = _FLOOR_WEIGHT * sum(floor.apply(rows) for floor in self.floors)
             for stage in self.preparation:
                 rows = stage.apply(rows)
             scores = self.classifier.apply(rows)
-            near = self.classifier.confidence(scores) - _DISTANCE_WEIGHT * self.centres.apply(rows)
+            near = self.classifier.confidence(scores) - doubt
+            near -= _DISTANCE_WEIGHT * self.centres.apply(rows)
             both = np.concatenate([scores, near[:, None]], axis=1, dtype=float)
             means.append(np.add.reduceat(both, sizes.cumsum() - sizes) / sizes[:, None])
         joined = np.concatenate(means)

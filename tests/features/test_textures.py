@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import scipy.linalg
+from hypothesis import given
+from hypothesis import strategies as st
+from support import MEL_CENTRES
+
+from soundscene.features import augmentation, covariance, modulation, patterns
+from soundscene.features.textures import TEXTURES, describe_textures
+from soundscene.features.views import triangles, views_of
+
+NOISE = np.random.default_rng(0).normal(-4, 1, (60, 250)).astype(np.float32)
+BANDS, SECONDS = np.arange(60)[:, None], np.arange(250) / 50
+
+
+def row(log_power):
+    return np.hstack(list(describe_textures(log_power.astype(np.float32), TEXTURES).values()))
+
+
+@given(st.integers(8, 130), st.integers(1, 400), st.sampled_from([0, 0.01, 1, 30]))
+def test_any_spectrogram_gives_finite_values_whose_number_does_not_depend_on_time(
+    bands, frames, spread
+):
+    log_power = np.random.default_rng(0).normal(0, spread, (bands, frames))
+    values = row(log_power)
+    assert np.isfinite(values).all()
+    assert values.shape == row(np.zeros((bands, 77))).shape
+
+
+@pytest.mark.parametrize("gain", [-10, 3])
+def test_no_descriptor_hears_the_gain(gain):
+    np.testing.assert_allclose(row(NOISE + gain), row(NOISE), atol=0.01)
+
+
+def test_pattern_counts_are_those_of_a_walk_round_each_pixel():
+    image, weights = NOISE[:9, :40].copy(), np.exp(NOISE[9:18, :40])
+    ring = [(-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1)]
+    expected = np.zeros((2, 7, 256))
+    for band, frame in np.ndindex(7, 38):
+        centre = band + 1, frame + 1
+        above = [image[*np.add(centre, step)] > image[centre] + 0.05 for step in ring]
+        expected[:, band, np.dot(above, 2 ** np.arange(8))] += 1, weights[centre]
+    np.testing.assert_allclose(patterns._pattern_counts(image, weights, 0.05), expected, rtol=1e-5)
+
+
+def test_pattern_shares_have_58_uniform_codes_and_sum_to_one():
+    assert patterns._uniform_patterns().sum(axis=0).tolist() == [1] * 58 + [198]
+    np.testing.assert_allclose((patterns.binary_patterns(views_of(NOISE)) ** 2).sum(1), 1, 1e-5)
+
+
+@pytest.mark.parametrize(("octave", "rate"), [(1, 6.25), (3, 1.5625)])
+def test_a_ripple_shows_at_its_density_rate_and_direction(octave, rate):
+    places = []
+    for direction in (1, -1):
+        ripple = np.cos(2 * np.pi * (BANDS / 10 + direction * rate * SECONDS))
+        strength = modulation.ripples(views_of(ripple.astype(np.float32)))[0, :, :12]
+        band_group, column = np.unravel_index(strength.argmax(), strength.shape)
+        places.append((band_group // 5, column))
+    assert sorted(places) == [(2, 2 * octave), (2, 2 * octave + 1)]
+
+
+def test_rhythm_peaks_later_for_a_faster_pulse():
+    pulses = (NOISE + 2 * np.sin(2 * np.pi * rate * SECONDS) for rate in (0.4, 2, 9))
+    peaks = [modulation.rhythm(views_of(pulse)).mean(axis=0).argmax() for pulse in pulses]
+    assert peaks[0] < peaks[1] < peaks[2]
+
+
+def test_band_covariance_is_scipy_s_matrix_logarithm():
+    views = views_of(NOISE)
+    matrix = np.cov(triangles(60, 20) @ views.level, bias=True) + 0.01 * np.eye(20)
+    expected = scipy.linalg.logm(matrix)[np.tril_indices(20)]
+    np.testing.assert_allclose(covariance.band_covariance(views), expected, atol=1e-4)
+
+
+def test_local_textures_are_their_array_formulas():
+    x, pooling = NOISE[:12, :30].copy(), triangles(8, 3)
+    low, mid, high = x[1:-3], x[2:-2], x[3:-1]
+    peaks, change = 2 * mid - low - high, mid[:, 2:] - mid[:, :-2]
+    signed = peaks[:, 2:] * peaks[:, :-2], (high - low)[:, 1:-1] * change
+    expected = [
+        mid[:, 1:-1],
+        abs(peaks[:, 1:-1]),
+        abs(2 * mid - x[:-4] - x[4:])[:, 1:-1],
+        np.maximum(change, 0),
+        np.maximum(-change, 0),
+        abs(np.diff(mid, 2)),
+        *(np.sign(one) * np.sqrt(abs(one)) for one in signed),
+    ]
+    ours = covariance._textures(x, pooling)
+    np.testing.assert_allclose(ours, np.einsum("gb,kbt->gkt", pooling, expected), atol=1e-3)
+
+
+@given(st.integers(0, 999))
+def test_the_equaliser_is_steady_smooth_and_6_db_rms(seed):
+    change = augmentation.equalise(NOISE, MEL_CENTRES, np.random.default_rng(seed)) - NOISE
+    decibels = change * 10 / np.log(10)
+    assert np.ptp(decibels, axis=1).max() < 1e-3
+    assert decibels[:, 0].std() == pytest.approx(6, abs=1e-3)
+    assert np.corrcoef(decibels[1:, 0], decibels[:-1, 0])[0, 1] > 0.85
+
+
+@given(st.integers(0, 999))
+def test_a_low_pass_empties_the_top_and_keeps_the_bottom(seed):
+    copy = augmentation.low_pass(NOISE, MEL_CENTRES, np.random.default_rng(seed))
+    np.testing.assert_allclose(copy[:25], NOISE[:25], atol=1e-3)
+    assert copy[-1].mean() < NOISE[-1].mean() - 5
+
+
+def test_an_excerpt_is_likely_to_hold_the_one_event():
+    event, rng = NOISE + 30 * (abs(SECONDS - 4) < 0.2), np.random.default_rng(0)
+    copies = [augmentation.excerpt(event, MEL_CENTRES, rng) for _ in range(50)]
+    assert all(50 <= copy.shape[1] <= 150 for copy in copies)
+    assert np.mean([copy.max() > 20 for copy in copies]) > 0.9

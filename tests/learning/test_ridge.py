@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from sklearn.linear_model import Ridge as ReferenceRidge
+from support import scenes
+
+from soundscene import SceneClassifier
+from soundscene.learning import ridge
+from soundscene.learning.familiarity import fit_familiarity
+from soundscene.systems.settings import Ridge
+
+
+@pytest.fixture(params=[(30, 50), (200, 12)], ids=["dual", "primal"])
+def problem(request):
+    rng, (count, width) = np.random.default_rng(0), request.param
+    labels = np.arange(count) % 3
+    rows = (rng.normal(size=(count, width)) + rng.normal(size=(3, width))[labels]) / width**0.5
+    factors, weights = rng.uniform(0.5, 1.5, width), rng.uniform(0.2, 1, count)
+    return rows.astype(np.float32), factors.astype(np.float32), labels, weights
+
+
+def fitted(problem, relaxations):
+    """The design matrix, and our solution in its terms."""
+    rows, factors, labels, weights = problem
+    settings = Ridge(0.25, relaxations)
+    slopes, bias = ridge.fit_margins(
+        lambda: np.array_split(rows, 4), factors, labels, weights, settings
+    )
+    return np.c_[rows * factors, np.ones(len(rows))], np.vstack([slopes / factors[:, None], bias])
+
+
+def test_without_relaxation_it_is_scikit_learn_s_ridge(problem):
+    (design, ours), (*_, labels, weights) = fitted(problem, 0), problem
+    expected = ReferenceRidge(0.25, fit_intercept=False).fit(design, np.eye(3)[labels], weights)
+    np.testing.assert_allclose(ours, expected.coef_.T, atol=1e-4)
+
+
+def test_relaxation_leads_to_the_squared_hinge_optimum(problem):
+    (design, ours), (*_, labels, weights) = fitted(problem, 100), problem
+
+    def loss(solution):
+        scores = design @ solution
+        shortfall = np.maximum(np.where(labels == 0, 1 - scores, scores), 0)
+        return weights @ shortfall**2 + 0.25 * solution @ solution
+
+    np.testing.assert_allclose(ours[:, 0], minimize(loss, np.zeros(len(ours))).x, atol=2e-3)
+
+
+def test_rows_that_are_too_many_to_keep_give_the_same_model(monkeypatch):
+    clips, labels = scenes({"rain": 5, "traffic": 5})
+    kept = SceneClassifier().fit(clips, labels).model_
+    monkeypatch.setattr(ridge, "_MOST_KEPT_VALUES", 0)
+    assert SceneClassifier().fit(clips, labels).model_.checksum() == kept.checksum()
+
+
+def test_the_weights_size_does_not_depend_on_the_clips(model):
+    small = SceneClassifier().fit(*scenes(dict.fromkeys(model.classes, 2))).model_
+    assert small.chains[0].classifier.weights.shape == model.chains[0].classifier.weights.shape
+
+
+def test_a_twentieth_of_new_windows_are_flagged_whatever_the_branches_scales():
+    rng, scales = np.random.default_rng(0), np.array([[1], [500]])
+    familiarity = fit_familiarity(scales * rng.normal(size=(2, 4000)))
+    values = familiarity.apply(scales * rng.normal(size=(2, 40_000)))
+    assert np.mean(values < 0) == pytest.approx(0.05, abs=0.01)
+    assert np.median(values) == pytest.approx(1, abs=0.05)
+    assert familiarity.weights[0] / familiarity.weights[1] == pytest.approx(500, rel=0.1)

@@ -24,7 +24,7 @@ def librosa_mfdwc(path: Path) -> Array:
     power = librosa.feature.melspectrogram(
         y=np.append(samples[0], samples[1:] - 0.97 * samples[:-1]),
         sr=rate,
-        n_fft=1024,
+        n_fft=900,
         win_length=round(0.02 * rate),
         hop_length=round(0.01 * rate),
         window="hamming",
@@ -47,7 +47,7 @@ def fast_mfdwc(path: Path, mel: Callable[[Array, int], Array], dtype: str = "flo
 
 
 def sonara_mel(samples: Array, rate: int) -> Array:
-    """Mel power by sonara."""
+    """Mel power by sonara, which is quicker with an FFT of 1,024 than with our 900."""
     import sonara
 
     hop = round(0.01 * rate)

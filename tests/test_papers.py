@@ -178,7 +178,7 @@ def test_classes_that_only_the_evaluation_set_has_are_left_out():
 @pytest.mark.parametrize(
     ("evaluation", "cause"),
     [
-        (spectrograms(["c", "d"], 2), "none of the classes to test on: c, d"),
+        (spectrograms(["c", "d"], 2), r"none of the classes to test on \(c, d\)"),
         ((["missing.wav"], ["a"]), "the evaluation set has no clip that can be read"),
     ],
 )

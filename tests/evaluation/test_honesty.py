@@ -63,7 +63,7 @@ def test_identical_audio_is_one_group_and_lone_files_get_a_caveat():
     fold_of = dict(zip(map(id, result.clips), result.folds, strict=True))
     assert all(fold_of[id(a)] == fold_of[id(b)] for a, b in zip(clips, copies, strict=False))
     assert "22 clips in 12 groups" in result.split
-    assert "2 clip(s) had to be their own group" in result.caveats[0]
+    assert "12 file(s) had to be their own group" in result.caveats[0]
     assert "--group-by" in result.caveats[0]
 
 
@@ -130,5 +130,32 @@ def test_overlap_with_the_training_data_is_found_under_any_name(model, scene_fol
     assert caveats(clips, list("wxyz")) == []
     samples, rate = soundfile.read(next(scene_folder.glob("rain/*.wav")), dtype="int16")
     soundfile.write(tmp_path / "renamed.flac", samples, rate)
-    [caveat] = caveats([tmp_path / "renamed.flac", *clips[1:]], ["w", "a001", "a002", "z"])
-    assert "1 are audio that the model was trained on, and 2 more have the name" in caveat
+    sure, likely = caveats([tmp_path / "renamed.flac", *clips[1:]], ["w", "a001", "a002", "z"])
+    assert "1 of 4 clips are from audio that the model was trained on" in sure
+    assert "2 clip(s) have the name of a group" in likely
+
+
+def test_overlap_is_found_between_long_files_and_their_excerpts(tmp_path):
+    labels = ["rain", "traffic"] * 2
+    paths = [tmp_path / f"{seed}.wav" for seed in range(4)]
+    for seed, path in enumerate(paths):
+        soundfile.write(path, sound(labels[seed], 4, seed=seed), RATE)
+    excerpts = [Excerpt(path, 0.3, 1.3) for path in paths]
+    for trained, tested in ((paths, excerpts), (excerpts, paths)):
+        classifier = soundscene.SceneClassifier(settings={"window": 1}).fit(trained, labels)
+        result = evaluate_model(classifier.model_, dataset_of(tested, labels), Workers())
+        assert "4 of 4 clips" in result.caveats[0]
+
+
+@pytest.mark.filterwarnings("ignore::soundscene.Note")
+@pytest.mark.parametrize("label", ["birdsong", "traffic"])
+def test_a_silent_clip_is_a_mistake_in_any_class(model, label):
+    clips = [Audio(sound("rain"), RATE), Audio(np.zeros(RATE), RATE)]
+    result = evaluate_model(model, dataset_of(clips, ["rain", label]), Workers())
+    assert result.accuracy == result.balanced_accuracy == 0.5
+    assert result.confusion.sum() == 1
+
+
+def test_given_folds_without_groups_get_the_caveat_too():
+    result = soundscene.evaluate(*scenes({"rain": 4, "traffic": 4}), folds=[1, 2] * 4)
+    assert "assumes that they are separate recordings" in result.caveats[0]

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from support import RATE, scenes, sound, spectrogram
 
 import soundscene
-from soundscene import Audio, InputError, Note, SceneClassifier, Spectrogram, UsageError
+from soundscene import Audio, Excerpt, InputError, Note, SceneClassifier, Spectrogram, UsageError
 from soundscene.systems.table import BRANCHES
 
 CLIPS, LABELS = scenes({"rain": 8, "birdsong": 8, "traffic": 8})
@@ -57,9 +57,11 @@ def test_integer_labels_stay_integers_through_the_file(tmp_path):
 
 @pytest.mark.parametrize("system", ["default", "mfdwc"])
 def test_the_model_depends_on_the_seed_but_not_on_workers_or_order(system):
+    clips, labels = scenes({"rain": 4, "traffic": 4}, seconds=10)
+
     def checksum(step=1, **options):
         classifier = SceneClassifier(system, **options)
-        return classifier.fit(CLIPS[::step], LABELS[::step]).model_.checksum()
+        return classifier.fit(clips[::step], labels[::step]).model_.checksum()
 
     assert checksum() == checksum(n_jobs=2) == checksum(step=-1) != checksum(seed=1)
 
@@ -140,12 +142,38 @@ def test_a_model_takes_only_the_front_end_that_it_saw(model):
         ("mfdwc", {"depth": 2}, "no setting 'depth' in mfdwc; there are: .*levels"),
         ("mfdwc", {"levels": 0}, "levels=0 does not suit mfdwc"),
         ("mfdwc", {"wavelet": "square"}, "discrete wavelet"),
-        ("mfdwc", {"bank": "learned"}, "band-wise descriptor"),
+        ("mfdwc", {"bank": "learned"}, "no setting 'bank'"),
+        ("hog", {"filters": 5}, "no setting 'filters'"),
     ],
 )
 def test_a_wrong_system_or_setting_is_named(system, settings, cause):
     with pytest.raises(UsageError, match=cause):
         SceneClassifier(system, settings=settings).fit(CLIPS, LABELS)
+
+
+def test_a_bank_goes_to_the_branches_that_can_take_one_and_knows_its_frequencies():
+    settings = {"filters": 5, "bank": "uniform"}
+    model = SceneClassifier("mfdwc+logmel", settings=settings).fit(CLIPS, LABELS).model_
+    [(_, bank)] = model.filter_banks
+    np.testing.assert_allclose(bank.centres, bank.frequencies[bank.filters.argmax(0)], rtol=0.06)
+
+
+def test_numpy_scalars_survive_the_file(tmp_path):
+    paths = [tmp_path / f"{name}.wav" for name in ("rain", "traffic")] * 2
+    for path in paths:
+        soundfile.write(path, sound(path.stem), RATE)
+    clips = [Excerpt(path, np.float64(n / 4), np.float64(2)) for n, path in enumerate(paths)]
+    with pytest.warns(Note, match="uncalibrated"):
+        SceneClassifier(seed=np.int64(1)).fit(clips, [0, 1] * 2).save(tmp_path / "a")
+    assert soundscene.load(tmp_path / "a").analysis.window == 1.625
+
+
+@pytest.mark.parametrize("level", [-40, 100])
+def test_a_spectrogram_s_level_does_not_matter(level):
+    rng = np.random.default_rng(0)
+    clips = [spectrogram(rng, np.linspace(0, slope, 60)) for slope in (3, -3) * 6]
+    moved = [clip.holding(clip.log_power + level) for clip in clips]
+    assert SceneClassifier().fit(moved, [0, 1] * 6).score(clips, [0, 1] * 6) == 1
 
 
 def test_too_few_or_too_many_classes_are_refused():

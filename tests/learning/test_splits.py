@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soundscene.learning.splits import ALWAYS_TRAINED, grouped_folds, inner_folds
+from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, grouped_folds, inner_folds
 
 items = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 11)), min_size=1, max_size=60)
 
@@ -14,6 +14,8 @@ def test_no_group_is_parted_and_every_inner_training_side_has_every_class(pairs,
     outer, inner = grouped_folds(labels, groups, seed), inner_folds(labels, groups, seed)
     for group in set(groups):
         assert len(set(outer[groups == group])) == len(set(inner[groups == group])) == 1
+    fewer = first_folds(inner, labels, enough=3)
+    assert set(labels[fewer != ALWAYS_TRAINED]) == set(labels[inner != ALWAYS_TRAINED])
     for fold in set(inner) - {ALWAYS_TRAINED}:
         assert set(labels[inner != fold]) == set(labels)
 
@@ -24,3 +26,8 @@ def test_each_class_is_spread_evenly(sizes, seed):
     folds = grouped_folds(labels, np.arange(len(labels)), seed)
     for label in range(len(sizes)):
         assert np.ptp(np.bincount(folds[labels == label], minlength=5)) <= 1
+
+
+def test_a_large_set_holds_out_only_what_it_needs():
+    folds = first_folds(np.arange(1000) % 5, np.arange(1000) % 2, enough=300)
+    assert set(folds) == {ALWAYS_TRAINED, 0, 1}

@@ -35,7 +35,7 @@ def test_50_ms_of_sound_is_repeated_to_a_second(model):
     short = sound(seconds=0.05)
     clips = [Audio(short, RATE), Audio(np.tile(short, 20), RATE)]
     np.testing.assert_array_equal(*model.predict_proba(clips))
-    np.testing.assert_array_equal(*soundscene.extract(clips))
+    np.testing.assert_array_equal(*soundscene.extract(clips, "mfdwc"))
 
 
 def test_a_long_clip_gets_the_mean_score_of_its_windows_with_sound(model):

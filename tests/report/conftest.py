@@ -15,6 +15,7 @@ def evaluation_of():
     def make(clips, classes, system="system", seed=0, **fields):
         rng, count = np.random.default_rng(seed), len(clips)
         usual = {
+            "silent": np.zeros(len(clips), bool),
             "truth": np.arange(count) % len(classes),
             "probabilities": rng.dirichlet(np.ones(len(classes)), count),
             "familiar": np.ones(count, bool),

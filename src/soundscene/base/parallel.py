@@ -1,9 +1,12 @@
 """A parallel map that survives a bad file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from soundscene.base.errors import InputError, UsageError, held_notes, note
 
@@ -56,17 +59,21 @@ class Workers:
     def _run(
         self, function: Callable[[Item], Result], items: Sequence[Item], ordered: bool
     ) -> Iterator[tuple[int, Result | InputError, list[str]]]:
-        if self.n_jobs == 1 or len(items) < 2:
-            yield from (_attempt(function, *numbered) for numbered in enumerate(items))
-            return
-        from joblib import Parallel, delayed
-        from threadpoolctl import threadpool_limits
+        numbered = list(enumerate(items))
+        # BLAS's own threads would slow these small products, and change their rounding.
+        with _thread_pools().limit(limits=1) if len(items) > 1 else nullcontext():
+            if self.n_jobs == 1 or len(items) < 2:
+                yield from (_attempt(function, *one) for one in numbered)
+                return
+            from joblib import Parallel, delayed
 
-        # The heavy steps release the interpreter lock, and threads start at no cost.
-        order = "generator" if ordered else "generator_unordered"
-        parallel = Parallel(self.n_jobs, prefer="threads", return_as=order)
-        with threadpool_limits(1):
-            yield from parallel(delayed(_attempt)(function, *one) for one in enumerate(items))
+            # The heavy steps release the interpreter lock, and threads start at no cost.
+            order = "generator" if ordered else "generator_unordered"
+            parallel = Parallel(self.n_jobs, prefer="threads", return_as=order)
+            yield from parallel(delayed(_attempt)(function, *one) for one in numbered)
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def _attempt(

@@ -1,7 +1,9 @@
 """The commands that learn: train, evaluate and demo."""
 
 import json
+import os
 import shlex
+import subprocess
 from pathlib import Path
 from typing import Annotated
 
@@ -142,5 +144,6 @@ def demo(
             ["explain", model_file, unheard[0], "-o", folder / "why.html"],
             ["evaluate", scenes, "--system", "default", "--system", "mfdwc"],
         ]
-        lines = (f"  soundscene {shlex.join(map(str, command))}\n" for command in commands)
+        quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        lines = (f"  soundscene {quoted(list(map(str, command)))}\n" for command in commands)
         run.write(["\nTry next:\n", *lines, f"\nOpen the report in a browser: {report}\n"])

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from soundscene.audio.clips import Clip, as_clips
 from soundscene.base.arrays import Integers
-from soundscene.base.errors import InputError, UsageError
+from soundscene.base.errors import InputError, UsageError, some
 from soundscene.datasets.folds import Fold, folds_of
 from soundscene.datasets.groups import Grouping, find_groups
 from soundscene.model.results import Label
@@ -47,6 +48,22 @@ class Dataset:
             groups=[self.groups[index] for index in indices],
             folds=[fold for fold in folds if len(fold.train) and len(fold.test)],
         )
+
+    def in_classes(self, classes: Iterable[Label]) -> "tuple[Dataset, list[str]]":
+        """The clips of some classes, under those classes' own labels, and the other classes.
+
+        Labels match as text, since folders name classes so, however an accent is encoded.
+        """
+        by_name = {normalize("NFC", str(label)): label for label in classes}
+        names = [normalize("NFC", str(label)) for label in self.labels]
+        known = [index for index, name in enumerate(names) if name in by_name]
+        others = sorted(set(names) - set(by_name))
+        if not known:
+            raise InputError(
+                f"none of the classes to test on ({some(others)}) is among those trained on "
+                f"({some(list(by_name))})"
+            )
+        return replace(self.subset(known), labels=[by_name[names[i]] for i in known]), others
 
 
 def dataset_of(

@@ -87,15 +87,7 @@ def cross_validate(
 
 def evaluate_model(model: Model, dataset: Dataset, workers: Workers) -> Evaluation:
     """Score a trained model on a data set, saying so if it was trained on any of it."""
-    by_name = {str(label): label for label in model.classes}  # Folders name classes in text.
-    known = [index for index, label in enumerate(dataset.labels) if str(label) in by_name]
-    strangers = sorted({str(label) for label in dataset.labels} - set(by_name))
-    if not known:
-        raise InputError(
-            f"the model knows none of the classes {some(strangers)}; it has {some(list(by_name))}"
-        )
-    dataset = dataset.subset(known)
-    dataset.labels[:] = [by_name[str(label)] for label in dataset.labels]
+    dataset, strangers = dataset.in_classes(model.classes)
     corpus = describe_as(dataset, model.analysis, dict.fromkeys(model.system.recipes, 0), workers)
     everything = np.arange(len(corpus.clips))
     caveats = _overlap(model, corpus) + _ungrouped(corpus, "interval")
@@ -119,7 +111,8 @@ def split_of(corpus: Corpus, seed: int) -> Split:
     else:
         numbers = grouped_folds(labels, groups, seed)
         folds = [Fold(*map(np.flatnonzero, (numbers != k, numbers == k))) for k in set(numbers)]
-        caveats = _ungrouped(corpus, "figure")
+        caveats = []
+    caveats += _ungrouped(corpus, "figure")
     testable = []
     for train, test in folds:
         trained = np.unique(labels[train[heard[train]]])
@@ -135,35 +128,43 @@ def split_of(corpus: Corpus, seed: int) -> Split:
     if skipped := sum(len(f.test) for f in folds) - sum(len(f.test) for f in testable):
         caveats.append(f"{skipped} clip(s) were not scored: no other fold has their class.")
     if untested:
-        caveats.append(f"Not measured, for want of a second recording to test on: {untested}.")
-    grouping = f"grouped by {dataset.grouping}" if any(dataset.groups) else "each its own group"
+        caveats.append(f"Not measured, having no sound on one side of the split: {untested}.")
+    grouping = (
+        f"grouped by {dataset.grouping}" if any(dataset.groups) else "each file its own group"
+    )
     how = dataset.folding or f"folds that keep each group whole (seed {seed})"
     sizes = f"{len(testable)} fold(s), {len(groups)} clips in {groups.max() + 1} groups"
     return Split(testable, f"{how}: {sizes}, {grouping}", caveats)
 
 
 def _ungrouped(corpus: Corpus, what: str) -> list[str]:
-    sizes = np.bincount(corpus.groups)[corpus.groups]
-    pairs = zip(corpus.dataset.groups, sizes, strict=True)
-    alone = sum(name is None and size == 1 for name, size in pairs)
+    pairs = zip(corpus.dataset.groups, corpus.groups, strict=True)
+    named = {number for name, number in pairs if name is not None}
+    alone = corpus.groups.max() + 1 - len(named)
     return [
-        f"{alone} clip(s) had to be their own group, so the {what} assumes that they are separate "
+        f"{alone} file(s) had to be their own group, so the {what} assumes that they are separate "
         "recordings. If some share one, name the groups: by a subfolder a recording, a `group` "
         "column, `--group-by REGEX`, or `groups=` in Python."
     ] * bool(alone)
 
 
 def _overlap(model: Model, corpus: Corpus) -> list[str]:
-    same = np.isin([clip.fingerprint for clip in corpus.clips], model.training.fingerprints)
-    names = [-1 if name is None else group_hash(name) for name in corpus.dataset.groups]
-    related = np.isin(names, model.training.groups) & ~same
-    if not (same | related).any():
-        return []
-    return [
-        f"This data overlaps the training data, so the figure is too high: of {len(same)} clips, "
-        f"{same.sum()} are audio that the model was trained on, and {related.sum()} more have "
-        "the name of a recording that it was trained on."
-    ]
+    sounds, groups = set(model.training.fingerprints.tolist()), set(model.training.groups.tolist())
+    same = related = 0
+    for clip, name in zip(corpus.clips, corpus.dataset.groups, strict=True):
+        if sounds.intersection(clip.hashes):
+            same += 1
+        elif name is not None and group_hash(name) in groups:
+            related += 1
+    certain = (
+        f"This data overlaps the training data, so the figure is too high: {same} of "
+        f"{len(corpus.clips)} clips are from audio that the model was trained on."
+    )
+    likely = (
+        f"{related} clip(s) have the name of a group that the model was trained on. If it is the "
+        "same recording, this data overlaps the training data, and the figure is too high."
+    )
+    return [certain] * bool(same) + [likely] * bool(related)
 
 
 def predict_described(model: Model, corpus: Corpus, indices: Integers) -> list[Prediction]:
@@ -191,6 +192,8 @@ def _evaluation(
 ) -> Evaluation:
     tested = np.concatenate([fold.test for fold in split.folds])
     number = {label: index for index, label in enumerate(classes)}
+    silent = np.array([prediction.label is None for prediction in predictions])
+    mute = f"{silent.sum()} silent clip(s) count as mistakes, and are not among the confusions."
     return Evaluation(
         system=name,
         classes=classes,
@@ -201,5 +204,6 @@ def _evaluation(
         folds=np.arange(len(split.folds)).repeat([len(fold.test) for fold in split.folds]),
         groups=corpus.groups[tested],
         split=split.description,
-        caveats=split.caveats + caveats,
+        caveats=split.caveats + caveats + [mute] * bool(silent.any()),
+        silent=silent,
     )

@@ -103,7 +103,9 @@ def describe_sets(
     """The development corpus, and one whose only fold trains on it and tests on `evaluation`."""
     if evaluation is None:
         return describe(development, systems, workers, seed), None
-    evaluation = _in_known_classes(evaluation, development)
+    evaluation, strangers = evaluation.in_classes(development.labels)
+    if strangers:
+        note(f"not tested on, as the development set has no such class: {some(strangers)}")
     both = describe(_joined(development, evaluation), systems, workers, seed)
     usable = set(map(id, both.dataset.clips))
     for name, dataset in {"development": development, "evaluation": evaluation}.items():
@@ -118,18 +120,6 @@ def describe_sets(
     )
     folding = f"trained on {len(last.train)} clips and tested on {len(last.test)} others"
     return own, replace(both, dataset=replace(both.dataset, folds=[last], folding=folding))
-
-
-def _in_known_classes(evaluation: Dataset, development: Dataset) -> Dataset:
-    by_name = {str(label): label for label in development.labels}  # Folders name classes in text.
-    names = list(map(str, evaluation.labels))
-    known = [index for index, name in enumerate(names) if name in by_name]
-    strangers = some(sorted(set(names) - set(by_name)))
-    if not known:
-        raise InputError(f"the development set has none of the classes to test on: {strangers}")
-    if strangers:
-        note(f"not tested on, as the development set has no such class: {strangers}")
-    return replace(evaluation.subset(known), labels=[by_name[names[index]] for index in known])
 
 
 def _joined(development: Dataset, evaluation: Dataset) -> Dataset:

@@ -68,6 +68,7 @@ class Evaluation:
     groups: Integers
     split: str
     caveats: list[str]
+    silent: Booleans
 
     def __repr__(self) -> str:
         low, high = self.interval
@@ -81,8 +82,8 @@ class Evaluation:
 
     @property
     def right(self) -> Booleans:
-        """Whether each item's most probable class is its own."""
-        return np.equal(self.predicted, self.truth)
+        """Whether each item's most probable class is its own. A silent one has none."""
+        return np.equal(self.predicted, self.truth) & ~self.silent
 
     @property
     def fold_accuracies(self) -> Floats:
@@ -126,15 +127,16 @@ class Evaluation:
 
     @cached_property
     def confusion(self) -> Integers:
-        """Counts of shape (true class, predicted class)."""
+        """Counts of shape (true class, predicted class), without the silent clips."""
         count = len(self.classes)
-        cells = np.bincount(self.truth * count + self.predicted, minlength=count**2)
+        cells = np.bincount((self.truth * count + self.predicted)[~self.silent], minlength=count**2)
         return cells.reshape(count, count)
 
     @property
     def class_scores(self) -> list[ClassScore]:
         """The scores of each class that was tested."""
-        counts = self.confusion.diagonal(), self.confusion.sum(axis=1), self.confusion.sum(axis=0)
+        tested = np.bincount(self.truth, minlength=len(self.classes))
+        counts = self.confusion.diagonal(), tested, self.confusion.sum(axis=0)
         rows = zip(self.classes, *(column.tolist() for column in counts), strict=True)
         return [
             ClassScore(label, own, hit / own, hit / said if said else None, 2 * hit / (own + said))
@@ -146,7 +148,7 @@ class Evaluation:
         """The most frequent mistakes."""
         wrong = self.confusion * (1 - np.eye(len(self.classes), dtype=int))
         cells = np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:count], wrong.shape)
-        totals = self.confusion.sum(axis=1).tolist()
+        totals = np.bincount(self.truth).tolist()
         return [
             Confusion(self.classes[own], self.classes[said], clips, clips / totals[own])
             for own, said in zip(*cells, strict=True)

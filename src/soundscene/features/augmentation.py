@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from soundscene.base.arrays import Floats
-from soundscene.features.mel import POWER_FLOOR
 from soundscene.features.views import LEAST_FRAMES
 
 
@@ -28,9 +27,10 @@ def low_pass(log_power: Floats, frequencies: Floats, rng: np.random.Generator) -
     """
     cutoff = frequencies[-1] * np.exp(rng.uniform(np.log(0.25), np.log(0.9)))
     passed = (1 / (1 + np.clip(frequencies / cutoff, 0.5, 2) ** 60)).astype(np.float32)[:, None]
-    power = np.exp(log_power) * passed
+    peak = log_power.max()
+    power = np.exp(log_power - peak) * passed
     leak = power.mean(axis=0) * 1.4e-5 * rng.standard_exponential(power.shape[1], np.float32)
-    filtered: Floats = np.log(power + (1 - passed) * leak + POWER_FLOOR)
+    filtered: Floats = np.log(power + (1 - passed) * leak + 1e-20) + peak
     return filtered
 
 

@@ -4,7 +4,6 @@ These are the features of Waldekar and Saha, "Wavelet transform based mel-scaled
 acoustic scene classification". Arrays have shape (coefficients, frames).
 """
 
-import warnings
 from functools import lru_cache
 
 import numpy as np
@@ -26,9 +25,11 @@ def wavelet_coefficients(
 @lru_cache(maxsize=16)
 def _wavelet_matrices(bands: int, wavelet: str, levels: int) -> tuple[Floats, Floats]:
     """The transform is linear, and one matrix product is quicker than a DWT of every frame."""
-    with warnings.catch_warnings(action="ignore"):  # Of edge effects, which few bands always have.
-        parts = pywt.wavedec(np.eye(bands, dtype=np.float32), wavelet, level=levels, axis=0)
-    return parts[0], np.concatenate(parts[1:])
+    approximation, details = np.eye(bands, dtype=np.float32), []
+    for _ in range(levels):
+        approximation, detail = pywt.dwt(approximation, wavelet, axis=0)
+        details.append(detail)
+    return approximation, np.concatenate(details[::-1])
 
 
 def cepstrum(log_power: Floats, *, count: int | None = None, blocks: int = 1) -> Floats:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,13 @@ from scipy.sparse.csgraph import connected_components
 
 from soundscene.audio.clips import Clip, Excerpt, Spectrogram, name_of, path_of
 from soundscene.base.arrays import Floats, Integers
-from soundscene.base.errors import InputError, note, some
+from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset
 from soundscene.model.analysis import Analysis, choose_analysis, read_headers, sounds_of
 from soundscene.model.description import augmented_rows, rows_of, spectrograms_of
 from soundscene.model.model import MOST_CLASSES
+from soundscene.model.results import Label
 from soundscene.systems.settings import Recipe, Svm, System
 
 MOST_SVM_WINDOWS = 50_000
@@ -27,11 +29,22 @@ _MOST_COPIES_IN_ALL = 60_000  # A large data set brings its own variety, and has
 
 @dataclass(frozen=True)
 class DescribedClip:
-    """Under each recipe, the rows of each window that is not silent, and of its copies."""
+    """Under each recipe, the rows of each window that is not silent, and of its copies.
+
+    `fingerprint` is a hash of the audio. A long file, which may be cut in other ways elsewhere,
+    also has a `file_hash`.
+    """
 
     rows: dict[Recipe, list[Floats]]
     copies: dict[Recipe, list[Floats]]
     fingerprint: int
+    file_hash: int | None
+
+    @property
+    def hashes(self) -> list[int]:
+        """What this clip has in common with any other of the same sound; silence has nothing."""
+        known = (self.fingerprint, self.file_hash) if self.windows else ()
+        return [value for value in known if value is not None]
 
     @property
     def windows(self) -> int:
@@ -55,8 +68,9 @@ class Corpus:
 
 def describe(dataset: Dataset, systems: Sequence[System], workers: Workers, seed: int) -> Corpus:
     """Describe a data set for training some systems, decoding each clip once."""
-    if (classes := len(set(dataset.labels))) > MOST_CLASSES:
-        raise InputError(f"there are {classes} classes, over the limit of {MOST_CLASSES}")
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise UsageError(f"seed must be a whole number from 0 to 2**32 - 1, got {seed!r}")
+    _check_classes(set(dataset.labels))
     headers = read_headers(dataset.clips, workers)
     dataset = dataset.subset(list(headers))
     analysis = choose_analysis(dataset.clips, list(headers.values()), systems[0])
@@ -87,13 +101,21 @@ def describe_as(
 
 
 def short_hash(content: bytes | memoryview) -> int:
-    """63 bits of a hash, which fit any integer array."""
-    return int.from_bytes(hashlib.sha256(content).digest()[:8]) >> 1
+    """48 bits of a hash: small to keep, and enough to tell a million clips apart."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:6])
 
 
 def group_hash(name: str) -> int:
     """What a model file keeps of a group's name."""
     return short_hash(name.encode(errors="surrogatepass"))
+
+
+def _check_classes(classes: set[Label]) -> None:
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"there are {len(classes)} classes, over the limit of {MOST_CLASSES}")
+    for name in map(str, classes):
+        if name.encode(errors="replace").decode() != name:
+            raise InputError(f"the class {name!a} is not named in UTF-8: rename it")
 
 
 def _describe_clip(
@@ -114,9 +136,10 @@ def _describe_clip(
             if count:
                 rng = np.random.default_rng([seed, hashes[-1]])
                 augmented[recipe].append(augmented_rows(recipe, spectrogram, count, rng))
-    if isinstance(clip, Excerpt) and (clip.start or clip.end):
-        return DescribedClip(rows, augmented, _file_hash(Path(clip.path)))
-    return DescribedClip(rows, augmented, short_hash(np.array(hashes, np.int64).data))
+    fingerprint, path = short_hash(np.array(hashes, np.int64).data), path_of(clip)
+    is_long = len(hashes) > 1 or (isinstance(clip, Excerpt) and (clip.start or clip.end))
+    file_hash = _file_hash(path) if path and is_long else None
+    return DescribedClip(rows, augmented, fingerprint, file_hash)
 
 
 def _file_hash(path: Path) -> int:
@@ -136,7 +159,7 @@ def _join_groups(dataset: Dataset, clips: list[DescribedClip]) -> Integers:
     def ties(index: int) -> Iterator[Hashable]:
         yield dataset.groups[index]
         yield path_of(dataset.clips[index])
-        yield clips[index].fingerprint if clips[index].windows else None
+        yield from clips[index].hashes
 
     count = len(clips)
     first_with: dict[Hashable, int] = {}

@@ -5,11 +5,11 @@ from scipy.sparse import csr_array
 
 from soundscene.base.arrays import Floats, Integers
 
-FOLDS = 5
+_FOLDS = 5
 ALWAYS_TRAINED = -1
 
 
-def grouped_folds(labels: Integers, groups: Integers, seed: int, count: int = FOLDS) -> Integers:
+def grouped_folds(labels: Integers, groups: Integers, seed: int, count: int = _FOLDS) -> Integers:
     """A fold number for each item. There are fewer than `count` folds if groups are few.
 
     The groups go, largest first, to the fold that has the least of their classes so far.
@@ -30,7 +30,7 @@ def grouped_folds(labels: Integers, groups: Integers, seed: int, count: int = FO
     return fold_of_group[group_index]
 
 
-def inner_folds(labels: Integers, groups: Integers, seed: int, count: int = FOLDS) -> Integers:
+def inner_folds(labels: Integers, groups: Integers, seed: int, count: int = _FOLDS) -> Integers:
     """Grouped folds whose every training side has every class.
 
     The groups of a class that falls in one fold are never held out. If that leaves fewer than two
@@ -41,6 +41,16 @@ def inner_folds(labels: Integers, groups: Integers, seed: int, count: int = FOLD
     folds[np.isin(groups, groups[folds_a_class[labels] < 2])] = ALWAYS_TRAINED
     if len(np.unique(labels[folds != ALWAYS_TRAINED])) < 2:
         folds[:] = ALWAYS_TRAINED
+    return folds
+
+
+def first_folds(folds: Integers, labels: Integers, enough: int = 8000) -> Integers:
+    """Only as many inner folds as hold out `enough` items, and every class that any does."""
+    held = folds != ALWAYS_TRAINED
+    for count in range(1, folds.max() + 1):
+        kept = held & (folds < count)
+        if kept.sum() >= enough and np.isin(labels[held], labels[kept]).all():
+            return np.where(kept, folds, ALWAYS_TRAINED)
     return folds
 
 

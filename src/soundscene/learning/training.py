@@ -14,12 +14,10 @@ from soundscene.learning.examples import Examples
 from soundscene.learning.familiarity import fit_familiarity
 from soundscene.learning.fusion import fit_fusion, mean_fusion
 from soundscene.learning.profile import band_profile
-from soundscene.learning.splits import ALWAYS_TRAINED, FOLDS, inner_folds
+from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.model.chain import Familiarity, stacked
 from soundscene.model.model import Model, Training
 from soundscene.systems.settings import Branch, System
-
-_ENOUGH_HELD_OUT = 8000
 
 
 def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
@@ -30,7 +28,10 @@ def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
     if lost := sorted(set(corpus.dataset.labels) - set(model.classes)):
         note(f"left out, as all their clips are silent: {some(list(map(str, lost)))}")
     if system.calibrate and not model.calibrated:
-        note("too few recordings to tune or calibrate on: the probabilities are uncalibrated")
+        note(
+            "too few recordings to hold any out: the probabilities are uncalibrated, "
+            "and no sound will be called unfamiliar"
+        )
     return replace(model, profile=band_profile(model, corpus, workers, seed))
 
 
@@ -52,9 +53,7 @@ class Trainer:
         windows = [clips[index].windows for index in self._indices]
         self._labels = self._clip_labels.repeat(windows)
         self._groups = corpus.groups[self._indices].repeat(windows)
-        self._folds = inner_folds(self._labels, self._groups, seed)
-        # A large set has enough to calibrate on in its first fold or two.
-        self._folds[self._folds >= FOLDS * _ENOUGH_HELD_OUT / len(self._folds)] = ALWAYS_TRAINED
+        self._folds = first_folds(inner_folds(self._labels, self._groups, seed), self._labels)
         self._fitted: dict[tuple[Branch, bool], FittedBranch] = {}
 
     def model(self, system: System) -> Model:
@@ -97,7 +96,7 @@ class Trainer:
         names = {self._corpus.dataset.groups[index] for index in self._indices}
         return Training(
             counts=tuple(np.bincount(self._clip_labels).tolist()),
-            fingerprints=_distinct(self._corpus.clips[i].fingerprint for i in self._indices),
+            fingerprints=_distinct(h for i in self._indices for h in self._corpus.clips[i].hashes),
             groups=_distinct(group_hash(name) for name in names if name is not None),
             seed=self._seed,
         )

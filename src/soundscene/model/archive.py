@@ -78,7 +78,9 @@ def _encode(record: object) -> dict[str, bytes]:
     """The record as JSON, in which each array is the name of a member of its own."""
     members: dict[str, bytes] = {}
 
-    def store(array: NDArray[Any]) -> str:
+    def store(array: NDArray[Any] | np.generic) -> object:
+        if isinstance(array, np.generic):
+            return array.item()
         name, buffer = f"arrays/{len(members)}.npy", io.BytesIO()
         np.lib.format.write_array(buffer, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
         members[name] = buffer.getvalue()

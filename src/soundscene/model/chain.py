@@ -11,7 +11,7 @@ from soundscene.model import stages
 from soundscene.model.stages import Frozen, squared_distances
 
 Preparation: TypeAlias = stages.FilterBank | stages.Standardise | stages.Squash
-Classifier: TypeAlias = (
+ClassifierStage: TypeAlias = (
     stages.Linear | stages.PairwiseSvm | stages.GaussianMixtures | stages.Perceptron
 )
 
@@ -61,7 +61,7 @@ class Chain(Frozen, frozen=True):
     """Stages that prepare rows, a classifier, and what else speaks against a row's familiarity."""
 
     preparation: tuple[Preparation, ...]
-    classifier: Classifier
+    classifier: ClassifierStage
     centres: Centres
     floors: tuple[Floor, ...] = ()
 

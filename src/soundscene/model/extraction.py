@@ -17,7 +17,7 @@ from soundscene.systems.table import find_system
 
 def extract(
     clips: Iterable[Clip],
-    system: str = "mfdwc",
+    system: str = "default",
     n_jobs: int | None = 1,
     *,
     settings: Mapping[str, object] | None = None,

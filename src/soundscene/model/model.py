@@ -26,7 +26,7 @@ MOST_CLASSES = 1000
 
 
 class Training(Frozen, frozen=True):
-    """What a model learned from: clips a class, and 64-bit hashes of their audio and groups."""
+    """What a model learned from: clips a class, and 48-bit hashes of their audio and groups."""
 
     counts: tuple[int, ...]
     fingerprints: Integers

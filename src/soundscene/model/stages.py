@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from soundscene.base.arrays import Floats, Integers
-from soundscene.features.pooling import pool_bands
+from soundscene.features.pooling import filter_centres, pool_bands
 
 MARGIN = 5.0  # The lead in nats of a class that an uncalibrated classifier is sure of.
 _RECOIL_WEIGHT = 0.4
@@ -20,7 +20,7 @@ class Frozen(Struct, frozen=True, eq=False, forbid_unknown_fields=True, tag_fiel
     """An immutable record that may hold arrays."""
 
 
-class Classifier(Frozen, frozen=True):
+class Scorer(Frozen, frozen=True):
     """A stage whose outputs are one score a class."""
 
     def confidence(self, scores: Floats) -> Floats:
@@ -37,6 +37,11 @@ class FilterBank(Frozen, frozen=True):
 
     filters: Floats
     frequencies: Floats
+
+    @property
+    def centres(self) -> Floats:
+        """Each filter's place in hertz."""
+        return filter_centres(self.filters, self.frequencies)
 
     def apply(self, rows: Floats) -> Floats:
         """The pooled rows, flattened again."""
@@ -63,7 +68,7 @@ class Squash(Standardise, frozen=True):
         return np.tanh((rows - self.mean) / self.scale)
 
 
-class Linear(Classifier, frozen=True):
+class Linear(Scorer, frozen=True):
     """Weights of 8 bits, (values, classes), in units of each class's `steps`."""
 
     weights: Integers
@@ -82,7 +87,7 @@ class Linear(Classifier, frozen=True):
         return confidence
 
 
-class PairwiseSvm(Classifier, frozen=True):
+class PairwiseSvm(Scorer, frozen=True):
     """A one-against-one RBF SVM.
 
     The support vectors are ordered by class, `counts` of each. `coefficients[v, c]` weighs
@@ -114,7 +119,7 @@ class PairwiseSvm(Classifier, frozen=True):
         return -log_sum_exp(-3 * margins)
 
 
-class GaussianMixtures(Classifier, frozen=True):
+class GaussianMixtures(Scorer, frozen=True):
     """A diagonal Gaussian mixture a class; `means` is (classes, components, values)."""
 
     weights: Floats
@@ -132,7 +137,7 @@ class GaussianMixtures(Classifier, frozen=True):
         return log_sum_exp(log_weights - distances.reshape(len(rows), *self.weights.shape) / 2)
 
 
-class Perceptron(Classifier, frozen=True):
+class Perceptron(Scorer, frozen=True):
     """Layers of ReLUs under a linear one."""
 
     weights: tuple[Floats, ...]

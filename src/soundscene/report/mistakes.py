@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from soundscene.audio.clips import Clip, Excerpt, name_of, path_of
+from soundscene.datasets.groups import shared_depth
 from soundscene.evaluation.result import Evaluation
 from soundscene.model.results import Label
 from soundscene.report.excerpts import Playable, loudest_excerpt
@@ -33,7 +33,7 @@ def confident_mistakes(result: Evaluation, *, audio: bool) -> list[Mistake]:
     confidence = result.probabilities.max(axis=1)
     order = np.argsort(-confidence, kind="stable")
     firsts: dict[tuple[int, int, int], int] = {}
-    for item in order[~result.right[order]]:
+    for item in order[~(result.right | result.silent)[order]]:
         firsts.setdefault((result.groups[item], result.truth[item], result.predicted[item]), item)
     depth = _common_depth(result.clips)
     return [
@@ -58,8 +58,7 @@ def clip_name(clip: Clip, depth: int = -1) -> str:
 
 def _common_depth(clips: Iterable[Clip]) -> int:
     folders = {path.parent for path in map(path_of, clips) if path}
-    levels = zip(*map(_parts, folders), strict=False)
-    return max(1, len(list(takewhile(lambda names: len(set(names)) == 1, levels))))
+    return max(1, shared_depth(list(map(_parts, folders))))
 
 
 def _parts(path: Path) -> tuple[str, ...]:

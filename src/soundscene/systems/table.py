@@ -1,13 +1,14 @@
 """Every system by name, and how a user changes one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from soundscene.base.errors import UsageError
 from soundscene.systems.settings import (
     BandStatistics,
+    BandWise,
     Branch,
     Cepstrum,
     ConstantQ,
@@ -60,6 +61,8 @@ BRANCHES: dict[str, Branch] = {
 }
 
 _NOT_SETTINGS = {"kind", "name", "branches", "recipe", "front_end", "descriptor", "classifier"}
+_NOT_SETTINGS |= {"per_frame"}  # Only the baselines' classifiers can take that many rows.
+_BAND_WISE = {kind.__name__ for kind in get_args(BandWise)}
 
 
 def find_system(name: str, settings: Mapping[str, object] | None = None) -> System:
@@ -72,7 +75,8 @@ def find_systems(
 ) -> list[System]:
     """Systems by name. A setting changes every step that has it; its value may be text."""
     systems = [_named(name) for name in names]
-    for key, value in (settings or {}).items():
+    # The bank comes first, as its own settings exist only once it does.
+    for key, value in sorted((settings or {}).items(), key=lambda pair: pair[0] != "bank"):
         known = sorted({known for system in systems for known, _ in settings_of(system)})
         if key not in known:
             raise UsageError(
@@ -88,7 +92,7 @@ def settings_of(system: System) -> list[tuple[str, str]]:
         (key, _as_text(value))
         for step in _steps(msgspec.to_builtins(system))
         for key, value in step.items()
-        if key not in _NOT_SETTINGS
+        if _has(step, key)
     )
     return list(dict.fromkeys(pairs))
 
@@ -121,13 +125,22 @@ def _changed(system: System, key: str, value: Any) -> System:
     listed = listed if isinstance(listed, list | tuple) else [listed]
     tree = msgspec.to_builtins(system)
     for step in _steps(tree):
-        if key in step:
+        if _has(step, key):
             step[key] = listed if isinstance(step[key], tuple) else plain
     try:
         return msgspec.convert(tree, System, strict=False)
     except msgspec.ValidationError as error:
         cause = str(error).split(" - at ")[0]
         raise UsageError(f"{key}={value} does not suit {system.name}: {cause}") from error
+
+
+def _has(step: dict[str, Any], key: str) -> bool:
+    """Whether a key is a setting that has an effect in this step."""
+    if key not in step or key in _NOT_SETTINGS:
+        return False
+    if key == "bank":
+        return step["recipe"]["descriptor"]["kind"] in _BAND_WISE
+    return key not in ("filters", "smoothness") or step["bank"] is not None
 
 
 def _steps(tree: object) -> Iterator[dict[str, Any]]:

@@ -1,0 +1,53 @@
+"""Models saved by each release must keep opening, and keep giving the scores that they gave.
+
+For a new format version, run this file to add its model. Never make an old one again.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import soundscene
+from soundscene.model.archive import VERSION
+from soundscene.model.description import rows_of, spectrograms_of
+
+FOLDER, RATE = Path(__file__).with_name("released"), 8000
+EVERY_KIND = "default+mfdwc+mfcc+nobtc+logmel+hog-learned+mfcc-gmm+logmel-mlp"
+
+
+def warble(seed):
+    """A second of pulsing tone in noise; NumPy promises that RandomState's numbers never change."""
+    rng, time = np.random.RandomState(seed), np.arange(RATE) / RATE
+    pitch, pulse = rng.uniform(300, 900) * (1 + seed % 2), rng.uniform(2, 9)
+    tone = np.sin(2 * np.pi * pitch * time) * np.sin(np.pi * pulse * time) ** 2
+    return (0.1 * tone + rng.normal(0, 0.02, RATE)).astype(np.float32)
+
+
+def scores_of(model):
+    """The verdict on one sound, and each branch's own scores, which fusion could drown."""
+    verdict = model.classify(soundscene.Audio(warble(99), RATE))
+    scores = [*verdict.probabilities.values(), verdict.familiarity]
+    spectrograms = spectrograms_of(warble(99), model.analysis, model.system.recipes)
+    for branch, chain in zip(model.system.branches, model.chains, strict=True):
+        own = chain.score([rows_of(branch.recipe, spectrograms[branch.recipe.front_end])])
+        scores += [*own.logits[0], *own.familiarity]
+    return scores
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_released_model_gives_the_scores_that_it_gave(version):
+    model = soundscene.load(FOLDER / f"{version}.scene")
+    expected = json.loads((FOLDER / f"{version}.json").read_text())
+    np.testing.assert_allclose(scores_of(model), expected, rtol=2e-3, atol=5e-3)
+    assert model.classes == ["high", "low"]
+    assert model.profile.importance.shape == (2, 15)
+
+
+if __name__ == "__main__":
+    small = {"components": 2, "layers": 4, "filters": 2}
+    clips = [soundscene.Audio(warble(seed), RATE) for seed in range(10)]
+    classifier = soundscene.SceneClassifier(EVERY_KIND, settings=small)
+    classifier.fit(clips, ["low", "high"] * 5).save(FOLDER / f"{VERSION}.scene")
+    (FOLDER / f"{VERSION}.json").write_text(json.dumps(scores_of(classifier.model_), indent=0))

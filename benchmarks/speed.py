@@ -113,7 +113,7 @@ def commands(folder: Path) -> Iterator[str]:
         for name, call in calls.items()
     ]
     yield table(["Command", *map(_name, kinds)], rows)
-    pipe = ["sh", "-c", f'"$@" < "{paths[2]}"', "sh"]
+    pipe = ["sh", "-c", f'tail -c +45 "{paths[2]}" | "$@"', "sh"]
     jobs = {
         "`listen`, 1 h piped": [*pipe, *SOUNDSCENE, "listen", model, "-", "--rate", RATE],
         "`train`, 50 clips": [*SOUNDSCENE, "train", scenes, "-o", out, "-j", 1],

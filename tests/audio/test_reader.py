@@ -102,7 +102,11 @@ def test_a_stale_data_size_gives_all_the_audio(tmp_path, container, encoding, cl
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("a.wav", "PCM_16"), ("a.wav", "PCM_24"), ("a.flac", "PCM_16"), ("a.ogg", "VORBIS")],
+    [
+        *(("a.wav", encoding) for encoding in ("PCM_16", "PCM_24")),
+        *((name, "PCM_16") for name in ("a.flac", "a.aiff", "a.au")),
+        ("a.ogg", "VORBIS"),
+    ],
 )
 def test_a_cut_file_gives_the_audio_that_is_there(tmp_path, name, encoding):
     path = tmp_path / name
@@ -113,6 +117,38 @@ def test_a_cut_file_gives_the_audio_that_is_there(tmp_path, name, encoding):
         part = read(path)
     assert len(part) > 0.4 * len(whole)
     np.testing.assert_allclose(part, whole[: len(part)], atol=1e-4)
+
+
+@pytest.mark.parametrize("encoding", ["PCM_16", "PCM_24"])
+@pytest.mark.parametrize("claimed", [8, 2408])
+def test_an_unfinished_aiff_gives_all_the_audio(tmp_path, encoding, claimed):
+    soundfile.write(path := tmp_path / "a.aiff", tone(), RATE, encoding)
+    whole = bytearray(path.read_bytes())
+    struct.pack_into(">I", whole, whole.index(b"SSND") + 4, claimed)
+    struct.pack_into(">I", whole, whole.index(b"COMM") + 10, 0)
+    path.write_bytes(whole)
+    with pytest.warns(Note, match="never finished"):
+        np.testing.assert_allclose(read(path), tone(), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("container", "encoding"), [("FLAC", "PCM_16"), ("OGG", "OPUS"), ("OGG", "VORBIS")]
+)
+def test_sound_after_a_damaged_stretch_keeps_its_time(tmp_path, container, encoding):
+    soundfile.write(path := tmp_path / "a", sound(seconds=20), RATE, encoding, format=container)
+    intact, content = read(path), bytearray(path.read_bytes())
+    content[len(content) * 2 // 5 : len(content) * 3 // 5] = bytes(len(content) // 5)
+    path.write_bytes(content)
+    with pytest.warns(Note, match="damaged"):
+        damaged = read(path)
+    assert len(damaged) == pytest.approx(len(intact), rel=0.005)
+    assert damaged[-RATE:].std() == pytest.approx(intact[-RATE:].std(), rel=0.1)
+
+
+def test_a_span_past_the_end_is_noted(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", tone(), RATE)
+    with pytest.warns(Note, match="ends 999.0 s sooner"):
+        assert len(read(Excerpt(path, 0, 1000))) == RATE
 
 
 def test_an_mp3_read_in_blocks_equals_the_whole_decode(tmp_path):
@@ -152,6 +188,7 @@ def test_a_channel_can_be_picked(tmp_path, model):
     [
         (lambda path: None, "No such file"),
         (lambda path: path.mkdir(), "is a folder"),
+        (lambda path: path.symlink_to("x" * 300), "name too long"),
         (lambda path: path.touch(), "is empty"),
         (lambda path: path.write_text("shopping list\n" * 99), "not audio"),
         (lambda path: soundfile.write(path, [], RATE), "has no samples"),

@@ -118,6 +118,9 @@ def test_an_output_is_never_lost_to_a_failed_run_or_written_over_an_input(model_
     assert old.read_text() == "old"
     done = run("predict", model_file, files, "-o", files / "zeros.wav", status=2)
     assert "is an input" in done.stderr
+    done = run("predict", model_file, "-o", *sorted(files.glob("*.wav")), status=2)
+    assert "looks like a recording" in done.stderr
+    assert "is not empty" in run("demo", files, status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,11 @@ def test_listen_answers_through_a_pipe_before_the_sound_ends(model, model_file):
         assert line["probabilities"] == pytest.approx(window.probabilities, abs=1e-4)
 
 
+@pytest.mark.parametrize(("piped", "cause"), [("", "no samples"), ("RIFF....", "not raw PCM")])
+def test_listen_refuses_a_pipe_that_holds_no_pcm(model_file, piped, cause):
+    assert cause in run("listen", model_file, "-", "--rate", RATE, input=piped, status=1).stderr
+
+
 def test_the_live_display_ends_with_the_segments(model_file, tmp_path):
     WALK.tofile(tmp_path / "pcm")
     options = ["--rate", RATE, "--encoding", "f32le", "--format", "live"]

@@ -102,6 +102,12 @@ def test_the_files_that_lower_the_rate_are_named(tmp_path):
     assert model.analysis.rate == 8000
 
 
+@pytest.mark.filterwarnings("ignore::soundscene.Note")
+def test_a_silent_file_does_not_lower_the_rate():
+    classifier = SceneClassifier().fit([*CLIPS, Audio(np.zeros(1000), 1000)], [*LABELS, "rain"])
+    assert classifier.model_.analysis.rate == RATE
+
+
 def test_audio_of_another_rate_is_resampled(model):
     samples = sound("seashore")
     faster = Audio(soxr.resample(samples, RATE, 48_000), 48_000)

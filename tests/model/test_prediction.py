@@ -5,6 +5,7 @@ from support import RATE, sound, tone
 
 import soundscene
 from soundscene import Audio, UsageError
+from soundscene.features.gaps import without_gaps
 from soundscene.systems.table import BRANCHES
 
 
@@ -60,6 +61,22 @@ def test_sound_unlike_the_training_data_is_unfamiliar(scene_folder, system):
 def test_the_hiss_of_a_dead_microphone_is_unfamiliar(model, rate):
     hiss = np.random.default_rng(0).normal(0, 1e-3, 3 * rate)
     assert model.classify(Audio(hiss, rate)).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    "gaps", [[(1, 1.1)], [(0.5, 1.5)], [(0, 0.5), (2.2, 3)], [(1, 1.1), (2, 2.1), (2.5, 2.6)]]
+)
+def test_dropouts_and_padding_change_no_verdict(model, gaps):
+    samples = sound("rain")
+    for start, end in gaps:
+        samples[round(start * RATE) : round(end * RATE)] = 0
+    assert model.classify(Audio(samples, RATE)).verdict == "rain"
+
+
+def test_gated_beeps_keep_their_silences():
+    log_power = np.where(np.arange(200) // 20 % 2, np.random.default_rng(0).random((60, 200)), -18)
+    assert without_gaps(log_power).shape == (60, 200)
+    assert without_gaps(log_power[:, :60]).shape == (60, 16)
 
 
 def test_a_lone_clip_or_a_bare_array_is_a_wrong_call(model):

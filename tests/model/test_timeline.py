@@ -33,6 +33,10 @@ def test_blips_are_smoothed_and_real_changes_kept(script, expected):
     assert [(one.start, one.end, one.label) for one in segments(windows(script))] == expected
 
 
+def test_the_odd_windows_across_a_change_are_no_segment():
+    assert [one.label for one in segments(windows("aaaaa??bbbbb"))] == ["a", "b"]
+
+
 @given(st.text("ab?.", min_size=1, max_size=80))
 def test_segments_cover_the_recording_without_gap_or_overlap(script):
     found = list(segments(windows(script)))

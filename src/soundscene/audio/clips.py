@@ -98,6 +98,8 @@ def as_clips(clips: Iterable[Clip]) -> list[Clip]:
     kinds = (str, os.PathLike, Excerpt, Audio, Spectrogram)
     if isinstance(clips, (*kinds, Set, Mapping)) or not np.iterable(clips):
         raise UsageError(f"clips must be a list or an array, got one {type(clips).__name__}")
+    if hasattr(clips, "columns"):
+        raise UsageError("clips must be a list or an array: of a table, pass the column of paths")
     listed = [str(clip) if isinstance(clip, np.str_) else clip for clip in clips]
     for index, clip in enumerate(listed):
         if not isinstance(clip, kinds):

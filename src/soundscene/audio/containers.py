@@ -2,12 +2,13 @@
 
 import os
 from enum import Enum
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, NamedTuple
 
 WAV_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"BW64")
 _MOST_CHUNKS = 1000
 _MOST_PADDING = 4096
-_LARGEST_OGG_PAGE = 65_307
+_OGG_PAGE = b"OggS\0"
+_LARGEST_OGG_PAGE, _LARGEST_CHECKED_OGG = 65_307, 2**20
 
 
 class Length(Enum):
@@ -18,55 +19,86 @@ class Length(Enum):
     STALE = "the header was never finished; using all the audio that is there"
 
 
+class Patch(NamedTuple):
+    """Bytes to read in place of those at an offset."""
+
+    offset: int
+    content: bytes
+
+
 def wav_length(file: BinaryIO) -> Length:
     """Compare the size that a WAV file claims for its audio with the bytes that follow."""
-    file_size = file.seek(0, os.SEEK_END)
-    order: Literal["big", "little"] = "big" if _read(file, 0, 4) == b"RIFX" else "little"
-
-    def chunk_at(offset: int) -> tuple[bytes, int]:
-        header = _read(file, offset, 8)
-        return header[:4], int.from_bytes(header[4:], order)
-
-    def is_metadata(offset: int) -> bool:
-        name, size = chunk_at(offset)
-        fits = all(32 <= byte < 127 for byte in name) and offset + size <= file_size
-        return fits or name.startswith((b"ID3", b"TAG", b"LIST"))
-
-    offset, long_size = 12, None
-    for _ in range(_MOST_CHUNKS):
-        name, size = chunk_at(offset)
-        if name == b"ds64":
-            long_size = int.from_bytes(_read(file, offset + 16, 8), order)
-        if name in (b"data", b""):
-            break
-        offset += 8 + size + size % 2
-    if name != b"data":
+    chunks = _Chunks(file, "big" if _read(file, 0, 4) == b"RIFX" else "little")
+    if (data := chunks.find(b"data")) is None:
         return Length.RIGHT  # Let the decoder say what is wrong.
-    size = size if long_size is None else long_size
-    end = offset + 8 + size
-    if end > file_size:
-        return Length.CUT
-    only_padding = file_size - end <= (_MOST_PADDING if size else 0)
-    if only_padding or is_metadata(end) or is_metadata(end + size % 2):
-        return Length.RIGHT
-    return Length.STALE
+    if chunks.at(12)[0] == b"ds64":
+        return chunks.length(data, int.from_bytes(_read(file, 28, 8), "little"))
+    return chunks.length(data, chunks.at(data)[1])
+
+
+def aiff_length(file: BinaryIO) -> tuple[Length, Patch | None]:
+    """The same for an AIFF file, with the true size if its own is stale."""
+    chunks = _Chunks(file, "big")
+    if (data := chunks.find(b"SSND")) is None:
+        return Length.RIGHT, None
+    if (length := chunks.length(data, chunks.at(data)[1])) is not Length.STALE:
+        return length, None
+    return length, Patch(data + 4, min(chunks.file_size - data - 8, 2**32 - 1).to_bytes(4))
+
+
+class _Chunks:
+    """The named, sized chunks of which WAV and AIFF files are made."""
+
+    def __init__(self, file: BinaryIO, order: Literal["big", "little"]) -> None:
+        self._file, self._order = file, order
+        self.file_size = file.seek(0, os.SEEK_END)
+
+    def at(self, offset: int) -> tuple[bytes, int]:
+        header = _read(self._file, offset, 8)
+        return header[:4], int.from_bytes(header[4:], self._order)
+
+    def find(self, wanted: bytes) -> int | None:
+        offset = 12
+        for _ in range(_MOST_CHUNKS):
+            name, size = self.at(offset)
+            if name in (wanted, b""):
+                return offset if name else None
+            offset += 8 + size + size % 2
+        return None
+
+    def length(self, offset: int, size: int) -> Length:
+        """A size is stale if what follows the chunk is neither another chunk nor padding."""
+        end = offset + 8 + size
+        if end > self.file_size:
+            return Length.CUT
+        only_padding = self.file_size - end <= (_MOST_PADDING if size > 8 else 0)
+        if only_padding or self._is_metadata(end) or self._is_metadata(end + size % 2):
+            return Length.RIGHT
+        return Length.STALE
+
+    def _is_metadata(self, offset: int) -> bool:
+        name, size = self.at(offset)
+        fits = all(32 <= byte < 127 for byte in name) and offset + size <= self.file_size
+        return fits or name.startswith((b"ID3", b"TAG", b"LIST"))
 
 
 def ogg_length(file: BinaryIO) -> Length:
     """Whether an Ogg file's last page closes a stream."""
-    last_page = _last_ogg_page(file)
-    return Length.RIGHT if len(last_page) > 5 and last_page[5] & 4 else Length.CUT
-
-
-def is_chained_ogg(file: BinaryIO) -> bool:
-    """Whether an Ogg file ends in another stream than the one that it begins with."""
-    return _last_ogg_page(file)[14:18] != _read(file, 14, 4)
-
-
-def _last_ogg_page(file: BinaryIO) -> bytes:
     size = file.seek(0, os.SEEK_END)
     tail = _read(file, max(0, size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
-    return tail[tail.rfind(b"OggS\0") :]
+    flags = tail[tail.rfind(_OGG_PAGE) :][5:6]
+    return Length.RIGHT if flags and flags[0] & 4 else Length.CUT
+
+
+def is_short_unbroken_ogg(file: BinaryIO) -> bool:
+    """Whether a file is pages of one stream from end to end, and short enough to check quickly."""
+    if file.seek(0, os.SEEK_END) > _LARGEST_CHECKED_OGG:
+        return False
+    content, at = _read(file, 0, _LARGEST_CHECKED_OGG), 0
+    while content.startswith(_OGG_PAGE, at) and content[at + 14 : at + 18] == content[14:18]:
+        segments = sum(content[at + 26 : at + 27])
+        at += 27 + segments + sum(content[at + 27 : at + 27 + segments])
+    return at == len(content)
 
 
 def _read(file: BinaryIO, offset: int, count: int) -> bytes:

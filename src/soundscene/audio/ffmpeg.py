@@ -13,6 +13,8 @@ from soundscene.audio.containers import Length
 from soundscene.base.errors import InputError, note
 
 _SAMPLE_TYPES = {"s16": "int16", "s32": "int32", "flt": "float32"}
+_EXACT_FORMATS = ("au", "caf", "flac", "w64")  # The others may only estimate their length.
+_LEAST_HOLE_SECONDS = 0.25
 _FRAMES_A_BLOCK = 2**16
 _WAV_OPTIONS = {"max_size": str(2**19), "probesize": "32"}  # Long packets, and no trial decoding.
 _RUN_UP_SECONDS = 1.0  # A lossy decoder needs the packets before the one that is wanted.
@@ -45,15 +47,14 @@ class FFmpegDecoder:
         """Samples from number `start` on, as arrays of shape (samples, channels)."""
         try:
             position, frames = self._frames_from(start)
-            for block in self._as_arrays(frames):
+            for block in self._as_arrays(self._with_holes_filled(frames)):
                 if position + len(block) > start:
                     yield block[max(0, start - position) :]
                 position += len(block)
         except av.FFmpegError as error:
             raise InputError(f"{self._path}: cannot be decoded ({error.strerror})") from error
-        # Other formats only estimate their length.
-        claimed = (self.seconds or 0) if self._container.format.name == "flac" else 0
-        if self._damaged or position < claimed * self.rate - 2:
+        claimed = (self.seconds or 0) if self._container.format.name in _EXACT_FORMATS else 0
+        if self._damaged or position < (claimed - _LEAST_HOLE_SECONDS) * self.rate:
             note(f"{self._path}: the file is cut or damaged; using the audio that is there")
 
     def close(self) -> None:
@@ -84,6 +85,17 @@ class FFmpegDecoder:
         except (av.InvalidDataError, av.EOFError):
             self._damaged = True
 
+    def _with_holes_filled(self, frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+        """Silence where packets were lost, so that what follows keeps its time."""
+        due, room = np.inf, self.seconds or 0  # No more than the file claims to last.
+        for frame in frames:
+            start = frame.time
+            if start is not None and _LEAST_HOLE_SECONDS < (hole := start - due) < room:
+                self._damaged, room = True, room - hole
+                yield from _silence_like(frame, round(hole * frame.rate))
+            due = (due if start is None else start) + frame.samples / frame.rate
+            yield frame
+
     def _as_arrays(self, frames: Iterable[av.AudioFrame]) -> Iterator[NDArray[Any]]:
         """Interleaved blocks in the track's first format, which joined files may leave midway."""
         layout, own = self._track.layout, self._track.format.name
@@ -108,3 +120,14 @@ def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
             yield queue.read()
     if queue.samples:
         yield queue.read()
+
+
+def _silence_like(frame: av.AudioFrame, samples: int) -> Iterator[av.AudioFrame]:
+    for done in range(0, samples, _FRAMES_A_BLOCK):
+        silence = av.AudioFrame(
+            frame.format.name, frame.layout, min(_FRAMES_A_BLOCK, samples - done)
+        )
+        silence.rate = frame.rate
+        for plane in silence.planes:
+            plane.update(bytes(plane.buffer_size))
+        yield silence

@@ -17,7 +17,11 @@ PCM_ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
 def pcm_chunks(pipe: BufferedIOBase, channels: int, encoding: str) -> Iterator[NDArray[Any]]:
     """Interleaved PCM as (samples, channels) arrays, each as soon as its bytes arrive."""
     dtype = np.dtype(PCM_ENCODINGS[encoding])
-    pending = b""
+    pending = pipe.read(4)
+    if not pending:
+        raise InputError("standard input: has no samples")
+    if pending.startswith((b"RIFF", b"RF64", b"fLaC", b"OggS", b"ID3\x03", b"ID3\x04")):
+        raise InputError("standard input: is an audio file, not raw PCM; `timeline` reads files")
     while received := pipe.read1(2**16):
         pending += received
         whole = len(pending) - len(pending) % (channels * dtype.itemsize)

@@ -10,7 +10,14 @@ import soundfile
 from numpy.typing import NDArray
 
 from soundscene.audio.clips import Audio, Excerpt, as_frames, check_format, name_of
-from soundscene.audio.containers import WAV_MAGIC, Length, is_chained_ogg, ogg_length, wav_length
+from soundscene.audio.containers import (
+    WAV_MAGIC,
+    Length,
+    aiff_length,
+    is_short_unbroken_ogg,
+    ogg_length,
+    wav_length,
+)
 from soundscene.audio.sndfile import SndfileDecoder
 from soundscene.base.errors import InputError, note
 from soundscene.base.files import PathLike
@@ -61,7 +68,7 @@ def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Ite
             raise InputError(
                 f"{clip}: has no channel {excerpt.channel}, only {decoder.channels} (from 1)"
             )
-        end = excerpt.end or decoder.seconds
+        end = min(filter(None, (excerpt.end, decoder.seconds)), default=None)
         seconds = None if end is None else max(0.0, end - excerpt.start)
         yield Source(decoder.rate, seconds, excerpt.start, _blocks(decoder, excerpt, damage))
 
@@ -76,33 +83,37 @@ def _blocks(decoder: Decoder, excerpt: Excerpt, damage: str) -> Iterator[NDArray
         yield block[:left, channels]
         if left is not None and (left := left - len(block)) <= 0:
             return
+    if left is not None and left > decoder.rate:
+        note(f"{excerpt}: the file ends {left / decoder.rate:.1f} s sooner; times are in seconds")
 
 
 def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str]:
     """The right decoder for a file, and what to tell the user of any damage."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder with no audio files")
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: is a pipe or a device, not a file; `listen` reads streams")
     try:
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder with no audio files that can be read")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is a pipe or a device, not a file; `listen` reads streams")
         with path.open("rb") as file:
             magic = file.read(4)
-            length, is_plain = Length.RIGHT, magic == b"FORM"
+            length, is_plain, patch = Length.RIGHT, False, None
             if magic in WAV_MAGIC:
                 length = wav_length(file)
                 is_plain = length is not Length.STALE
+            elif magic == b"FORM":
+                (length, patch), is_plain = aiff_length(file), True
             elif magic == b"OggS":
                 length = ogg_length(file)
-                is_plain = length is Length.RIGHT and not is_chained_ogg(file)
+                is_plain = length is Length.RIGHT and is_short_unbroken_ogg(file)
     except OSError as error:
         raise InputError(f"{path}: cannot be opened: {error.strerror}") from error
     if not magic:
         raise InputError(f"{path}: the file is empty")
     if is_plain:
         with suppress(soundfile.LibsndfileError):
-            decoder = SndfileDecoder(path)
+            decoder = SndfileDecoder(path, patch)
             # FFmpeg misreads big-endian 24-bit WAV.
-            if glance or decoder.encoding not in _LEFT_TO_FFMPEG or magic == b"RIFX":
+            if glance or patch or magic == b"RIFX" or decoder.encoding not in _LEFT_TO_FFMPEG:
                 return decoder, length.value
             decoder.close()
     from soundscene.audio.ffmpeg import FFmpegDecoder  # Slow to import, and often not needed.

@@ -17,13 +17,19 @@ PathLike: TypeAlias = str | os.PathLike[str]
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a new file that takes the place of `path` only once the block has finished."""
     try:
-        if Path(path).exists() and not Path(path).is_file():  # A pipe or a device is not replaced.
-            with Path(path).open("wb") as file:
+        if is_stream(path):
+            with Path(path).open("ab") as file:
                 yield file
         else:
             yield from _draft_of(Path(path).resolve())
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether a path is a pipe, a device or standard output, which cannot be replaced."""
+    is_special = Path(path).exists() and not Path(path).is_file()
+    return is_special or Path(path).parent in (Path("/dev"), Path("/dev/fd"))
 
 
 def _draft_of(target: Path) -> Iterator[BinaryIO]:

@@ -27,6 +27,10 @@ class Workers:
     progress: Callable[[str, int, int], None] = lambda task, done, total: None
     on_error: Callable[[InputError], None] | None = None
 
+    def __post_init__(self) -> None:
+        if self.n_jobs == 0:
+            raise UsageError("n_jobs must be 1 or more, or -1 for every core, got 0")
+
     def map(
         self,
         task: str,

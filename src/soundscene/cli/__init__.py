@@ -11,7 +11,12 @@ import typer
 
 from soundscene.cli import applying, extras, training
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode="markdown")
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
 for command in (
     training.demo,
     training.train,

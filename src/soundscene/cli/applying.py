@@ -36,7 +36,7 @@ def predict(
         from soundscene.model.model import load
 
         model, files = load(model_file), audio_files(paths)
-        check_output(output, [model_file, *files])
+        check_output(output, [model_file, *files], is_table=True)
         clips = list(map(run.clip, files))
         results = _by_name(files, run.workers.map("Classifying", model.classify, clips))
         if format == "table":
@@ -73,11 +73,13 @@ def timeline(
         if len(files) > 1 and (plot or format == "audacity"):
             option = "--plot" if plot else "--format audacity"
             raise UsageError(f"{option} takes one recording, got {len(files)}")
-        check_output(output, [model_file, *files])
+        check_output(output, [model_file, *files], is_table=True)
         if plot:
             from soundscene.report.figures import check_figure_path
 
             check_figure_path(plot)
+            if output and output.resolve() == plot.resolve():
+                raise UsageError(f"{plot}: -o and --plot need a file each")
             check_output(plot, [model_file, *files])
         clips, journal = list(map(run.clip, files)), journal_beside(output)
         if journal:
@@ -108,7 +110,7 @@ def listen(
         ),
     ] = None,
     rate: Annotated[
-        int | None, Option(metavar="HZ", help="The sample rate; needed with `-`.")
+        int | None, Option(min=1, metavar="HZ", help="The sample rate; needed with `-`.")
     ] = None,
     channels: Annotated[int, Option(min=1, max=64, metavar="N", help="How many there are.")] = 1,
     encoding: Annotated[
@@ -153,7 +155,11 @@ def explain(
     ] = None,
     channel: options.Channel = None,
 ) -> None:
-    """Show what a model holds, which frequencies it listens to, and why a file got its label."""
+    """Show which frequencies a model listens to.
+
+    Writes a page of what the model holds, the bands that matter for each class, and, given a FILE,
+    why that got its label.
+    """
     with session(channel=channel) as run:
         from soundscene.model.model import load
         from soundscene.report.pages import explanation_page
@@ -176,7 +182,7 @@ def features(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Save a system's descriptors of each file, as they are before any learning."""
+    """Save each file's descriptors, before any learning."""
     with session(jobs, channel, scheduler) as run:
         import numpy as np
 

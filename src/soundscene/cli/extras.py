@@ -14,7 +14,7 @@ from soundscene.datasets.archives import PUBLIC_SETS
 def systems(
     name: Annotated[str | None, Argument(help="Show this system's settings.")] = None,
 ) -> None:
-    """List the systems, or the settings that `--set` can change in one."""
+    """List the systems, or the settings of one."""
     with session() as run:
         from soundscene.systems.table import BRANCHES, find_system, settings_of, steps_of
 
@@ -43,7 +43,7 @@ def reproduce(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
-    """Rerun a paper's experiments, and write its tables and figures beside the published ones."""
+    """Rerun a paper's experiments, tables and figures."""
     with session(jobs, channel) as run:
         from soundscene.report.papers import reproduce_on
 
@@ -62,7 +62,10 @@ def download(
     ] = Path(),
     yes: Annotated[bool, Option("--yes", "-y", help="Accept the licence unasked.")] = False,
 ) -> None:
-    """Fetch a public set, once you have seen its licence and size, and print its root folder."""
+    """Fetch a public data set.
+
+    Shows its licence and size first, and prints the folder to give to `evaluate`.
+    """
     with session() as run:
         from soundscene.datasets import download as fetching
 

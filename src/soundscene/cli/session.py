@@ -14,6 +14,7 @@ from soundscene.audio.clips import Clip, Excerpt, path_of
 from soundscene.base.errors import InputError, Note, UsageError
 from soundscene.base.files import check_writable, write_text
 from soundscene.base.parallel import Workers, cluster
+from soundscene.datasets.files import TABLE_SUFFIXES, is_audio, is_file
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -117,15 +118,17 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def check_output(output: Path | None, inputs: Sequence[Clip]) -> None:
-    """Refuse, before the work, an output that cannot be written or would destroy an input."""
+def check_output(output: Path | None, inputs: Sequence[Clip], *, is_table: bool = False) -> None:
+    """Refuse, before the work, an output that cannot be written or would destroy some data."""
     if output is None:
         return
     check_writable(output)
-    if output.is_file():
-        for path in filter(None, map(path_of, inputs)):
-            if path.exists() and output.samefile(path):
-                raise UsageError(f"{output}: is an input, so it cannot be the output too")
+    if not is_file(output):
+        return
+    if any(is_file(path) and output.samefile(path) for path in filter(None, map(path_of, inputs))):
+        raise UsageError(f"{output}: is an input, so it cannot be the output too")
+    if is_audio(output) or (output.suffix.lower() in TABLE_SUFFIXES and not is_table):
+        raise UsageError(f"{output}: looks like a recording or its labels, so it is not replaced")
 
 
 def _show_note(message: Warning | str, *_: object, **__: object) -> None:

@@ -27,7 +27,11 @@ def train(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Train a model on all of DATA, and say how accurate it is on recordings it has not heard."""
+    """Train a model, and say how accurate it is.
+
+    The model learns from all of DATA. Its accuracy is measured by cross-validation, on recordings
+    that each fold's model has not heard.
+    """
     with session(jobs, channel, scheduler) as run:
         from soundscene.evaluation.cross_validation import NotMeasurableError, cross_validate
         from soundscene.learning import training
@@ -74,7 +78,7 @@ def evaluate(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Measure accuracy on recordings that the model was not trained on.
+    """Measure accuracy on recordings that were not trained on.
 
     The data's own folds are used if it has any. Otherwise there are five, and clips of one
     recording never sit on both sides.
@@ -112,9 +116,17 @@ def demo(
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
 ) -> None:
-    """Generate a few synthetic scenes, then train, evaluate and classify. Needs no download."""
+    """Try it all on synthetic scenes, with no download.
+
+    Generates a few scenes, then trains, evaluates and classifies, and leaves it all in FOLDER.
+    """
     with session(jobs) as run:
-        from soundscene.datasets.demo import SCENES, write_new_recordings, write_scenes
+        from soundscene.datasets.demo import (
+            SCENES,
+            claim_folder,
+            write_new_recordings,
+            write_scenes,
+        )
         from soundscene.evaluation.cross_validation import cross_validate
         from soundscene.learning import training
         from soundscene.learning.corpus import describe
@@ -126,6 +138,7 @@ def demo(
             folder / "demo.scene",
             folder / "report.html",
         )
+        claim_folder(folder)
         say(f"Generating synthetic scenes in {scenes}: {', '.join(SCENES)}.")
         write_scenes(scenes, seed=seed)
         unheard, walk = write_new_recordings(folder, seed=seed)

@@ -13,7 +13,8 @@ from numpy.random import Generator
 
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import UsageError
-from soundscene.base.files import PathLike, replacing
+from soundscene.base.files import PathLike, replacing, write_text
+from soundscene.datasets.files import contents, is_folder
 
 RATE = 16_000
 CLIP_SECONDS = 3
@@ -122,6 +123,14 @@ def scene(name: str, seconds: float, rate: int, rng: Generator) -> Floats:
     level = 10 ** (rng.uniform(-38, -22) / 20)
     sound = _unit(_unit(_SOUNDS[name](n, rate, rng)) + background)
     return np.asarray(np.clip(level * sound, -1, 1), dtype=np.float32)
+
+
+def claim_folder(folder: Path) -> None:
+    """Mark a new or empty folder as the demo's. Any other may hold files that it would replace."""
+    notice = folder / "SYNTHETIC.md"
+    if is_folder(folder) and contents(folder) and not notice.exists():
+        raise UsageError(f"{folder}: is not empty: name a new folder for the demo")
+    write_text(notice, "`soundscene demo` generated these sounds. None is a real recording.\n")
 
 
 def write_scenes(folder: PathLike, *, seed: int = 0) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from soundscene.base.errors import InputError, note, some
 from soundscene.datasets.dataset import Dataset, dataset_of
-from soundscene.datasets.files import files_under, is_audio
+from soundscene.datasets.files import TABLE_SUFFIXES, files_under, is_audio, is_locked
 from soundscene.datasets.folds import TRAIN, folds_of, side_of
 from soundscene.datasets.groups import ESC_NAME, PLAIN_FOLDERS, Folders, shared_depth
 from soundscene.datasets.labelled import from_label_files
@@ -15,7 +15,6 @@ from soundscene.datasets.locating import Locator
 from soundscene.formats.entries import LabelFile
 from soundscene.formats.labels import read_label_file
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _FOLD_FOLDER = re.compile(r"fold[ _-]?\d+", re.IGNORECASE)
 
 
@@ -25,8 +24,11 @@ def read_folder(root: Path) -> Dataset:
     recordings = [file for file in files if is_audio(file)]
     if not recordings:
         raise InputError(f"{root}: is a folder with no audio files")
-    tables = [file for file in files if file.suffix.lower() in _TABLE_SUFFIXES]
-    return _from_side_files(root, recordings, tables) or _from_classes(root, recordings, tables)
+    tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]
+    dataset = _from_side_files(root, recordings, tables) or _from_classes(root, recordings, tables)
+    locked = (file for file in files if not is_audio(file) and is_locked(file))
+    problems = [InputError(f"{folder}: cannot be opened: Permission denied") for folder in locked]
+    return replace(dataset, problems=dataset.problems + problems)
 
 
 def _from_side_files(root: Path, recordings: list[Path], tables: list[Path]) -> Dataset | None:

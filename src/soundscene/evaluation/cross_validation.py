@@ -120,18 +120,17 @@ def split_of(corpus: Corpus, seed: int) -> Split:
             testable.append(Fold(train, scored))
     tested = {label for fold in testable for label in labels[fold.test]}
     untested = some([str(name) for label, name in enumerate(classes) if label not in tested])
+    grouping = f"grouped by {dataset.grouping}" if any(dataset.groups) else "grouped by file"
     if len(tested) < 2:
         raise NotMeasurableError(
             "accuracy cannot be measured honestly: it takes two classes with sound from two "
-            f"recordings or more each, and there are too few of: {untested}"
+            f"recordings or more each, and there are too few of: {untested}. The clips are "
+            f"{grouping}, into {groups.max() + 1}; `--group-by` can name the recordings otherwise"
         )
     if skipped := sum(len(f.test) for f in folds) - sum(len(f.test) for f in testable):
         caveats.append(f"{skipped} clip(s) were not scored: no other fold has their class.")
     if untested:
         caveats.append(f"Not measured, having no sound on one side of the split: {untested}.")
-    grouping = (
-        f"grouped by {dataset.grouping}" if any(dataset.groups) else "each file its own group"
-    )
     how = dataset.folding or f"folds that keep each group whole (seed {seed})"
     sizes = f"{len(testable)} fold(s), {len(groups)} clips in {groups.max() + 1} groups"
     return Split(testable, f"{how}: {sizes}, {grouping}", caveats)

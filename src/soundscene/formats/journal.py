@@ -8,6 +8,7 @@ import msgspec
 
 from soundscene.audio.clips import Clip, name_of, path_of
 from soundscene.base.errors import InputError, note
+from soundscene.base.files import is_stream
 from soundscene.base.parallel import Workers
 from soundscene.model.model import Model
 from soundscene.model.results import Segment
@@ -20,7 +21,7 @@ class _Line(msgspec.Struct):
 
 def journal_beside(output: Path | None) -> Path | None:
     """Where the journal of an output goes. The screen, a pipe or a device has none."""
-    if output is None or (output.exists() and not output.is_file()):
+    if output is None or is_stream(output):
         return None
     return output.with_name(f"{output.name}.partial")
 

@@ -17,6 +17,7 @@ from soundscene.learning.profile import band_profile
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.model.chain import Familiarity, stacked
 from soundscene.model.model import Model, Training
+from soundscene.model.results import SILENT, UNKNOWN
 from soundscene.systems.settings import Branch, System
 
 
@@ -27,6 +28,8 @@ def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
     workers.progress("Training", 1, 1)
     if lost := sorted(set(corpus.dataset.labels) - set(model.classes)):
         note(f"left out, as all their clips are silent: {some(list(map(str, lost)))}")
+    if taken := sorted({SILENT, UNKNOWN} & set(model.classes)):
+        note(f"tables and timelines cannot tell the class {some(taken)} from their own such word")
     if system.calibrate and not model.calibrated:
         note(
             "too few recordings to hold any out: the probabilities are uncalibrated, "

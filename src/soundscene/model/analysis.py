@@ -1,6 +1,7 @@
 """What a model expects of its input, and clips as windows of that kind."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from statistics import median
 from typing import Annotated, NamedTuple, TypeAlias
 
@@ -88,11 +89,23 @@ def choose_analysis(clips: Sequence[Clip], headers: Sequence[Header], system: Sy
         raise InputError("the clips must be all audio or all spectrograms")
     if isinstance(first := clips[0], Spectrogram):
         return SpectrogramAnalysis(window, tuple(first.frequencies.tolist()), first.frame_rate)
-    rate = system.rate or min(*rates, HIGHEST_DEFAULT_RATE)
+    lowest = _lowest_usable_rate(clips, rates)
+    rate = system.rate or min(lowest, HIGHEST_DEFAULT_RATE)
     if not system.rate and rate < min(max(rates), HIGHEST_DEFAULT_RATE):
-        lowest = [name_of(clip) for clip, own in zip(clips, rates, strict=True) if own == rate]
-        note(f"all audio is analysed at {rate} Hz, the rate of {some(lowest)}")
-    return AudioAnalysis(window, rate, _PASSBAND * min(rate, *rates) / 2)
+        names = [name_of(clip) for clip, own in zip(clips, rates, strict=True) if own == rate]
+        note(f"all audio is analysed at {rate} Hz, the rate of {some(names)}")
+    return AudioAnalysis(window, rate, _PASSBAND * min(rate, lowest) / 2)
+
+
+def _lowest_usable_rate(clips: Sequence[Clip], rates: list[int]) -> int:
+    """A silent or broken file is not trained on, so it must not cost the others their bandwidth."""
+    highest = max(rates)
+    for rate, index in sorted((own, index) for index, own in enumerate(rates) if own < highest):
+        with held_notes(), suppress(InputError):
+            sounds = sounds_of(clips[index], AudioAnalysis(LONGEST_WINDOW, rate, rate / 2))
+            if sum(sound.signal is not None for sound in sounds):
+                return rate
+    return highest
 
 
 def sounds_of(clip: Clip, analysis: Analysis, *, hop: float | None = None) -> Iterator[Sound]:

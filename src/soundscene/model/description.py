@@ -10,6 +10,7 @@ from soundscene.base.arrays import Floats
 from soundscene.features import coefficients, hog
 from soundscene.features.augmentation import augmented
 from soundscene.features.cqt import cqt_frequencies, log_cqt
+from soundscene.features.gaps import without_gaps
 from soundscene.features.mel import log_mel, mel_edges
 from soundscene.features.textures import describe_textures
 from soundscene.model.analysis import Analysis, AudioAnalysis, SpectrogramAnalysis, silence
@@ -50,14 +51,14 @@ def row_frequencies(recipe: Recipe, analysis: Analysis) -> Floats:
 
 def rows_of(recipe: Recipe, window: Spectrogram) -> Floats:
     """The recipe's descriptors side by side: a row for each part of a window, or for each frame."""
-    return _stacked([_part_rows(recipe, part) for part in _sounding_parts(recipe, window)], axis=0)
+    return _stacked([_part_rows(recipe, part) for part in _parts(recipe, window)], axis=0)
 
 
 def augmented_rows(
     recipe: Recipe, window: Spectrogram, count: int, rng: np.random.Generator
 ) -> Floats:
     """The rows of `count` copies of a window, each as another recorder might have heard it."""
-    parts = _sounding_parts(recipe, window)
+    parts = _parts(recipe, window)
     copies = (copy for part in parts for copy in augmented(part, window.frequencies, count, rng))
     return np.concatenate([_part_rows(recipe, copy) for copy in copies])
 
@@ -70,14 +71,10 @@ def descriptor_columns(recipe: Recipe, analysis: Analysis) -> dict[str, slice]:
     return {title: slice(*span) for title, span in zip(blocks, pairwise(ends), strict=True)}
 
 
-def _sounding_parts(recipe: Recipe, window: Spectrogram) -> list[Floats]:
-    seconds = window.log_power.shape[1] / window.frame_rate
-    if recipe.span is None or seconds < 1.5 * recipe.span:
-        return [window.log_power]
-    parts = np.array_split(window.log_power, round(seconds / recipe.span), axis=1)
-    # The end frames overlap the neighbouring parts.
-    sounding = [part for part in parts if np.ptp(part[:, 2:-2] if part.shape[1] > 4 else part) > 0]
-    return list(map(np.ascontiguousarray, sounding or parts))
+def _parts(recipe: Recipe, window: Spectrogram) -> list[Floats]:
+    log_power = without_gaps(window.log_power) if recipe.close_gaps else window.log_power
+    count = round(log_power.shape[1] / window.frame_rate / recipe.span) if recipe.span else 1
+    return np.array_split(log_power, count, axis=1) if count > 1 else [log_power]
 
 
 def _part_rows(recipe: Recipe, log_power: Floats) -> Floats:

@@ -172,7 +172,7 @@ def _descriptor_evidence(
         other = rows_of(recipe, _levelled(stand_in[recipe.front_end], window[recipe.front_end]))
         for title, columns in descriptor_columns(recipe, model.analysis).items():
             mixed = rows.copy()
-            mixed[:, columns] = other[: len(rows), columns]
+            mixed[:, columns] = other[np.arange(len(rows)) % len(other), columns]
             fall = logits - model.score({**own, recipe: [mixed]}).logits[0]
             evidence[title] = evidence.get(title, 0) + fall
     return evidence

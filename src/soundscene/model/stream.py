@@ -39,7 +39,8 @@ class Stream:
                 f"got {frames.shape}"
             )
         # A copy, since callers reuse their buffers.
-        scaled = np.divide(frames, full_scale(frames), dtype=np.float32)
+        with np.errstate(invalid="ignore"):  # A NaN is reported with its window.
+            scaled = np.divide(frames, full_scale(frames), dtype=np.float32)
         return self._verdicts(self._windower.push(scaled))
 
     def finish(self) -> list[Prediction]:

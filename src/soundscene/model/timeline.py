@@ -18,6 +18,7 @@ from soundscene.model.results import SILENT, UNKNOWN, Prediction, Segment
 _MOST_EVIDENCE = 4.0  # In nats: what one window can count against a state.
 _CHANGE_COST = 6.5  # So a scene inside another needs four windows, and a lone odd one never counts.
 _UNKNOWN_SLOPE = 6.0
+_MOST_UNKNOWN = 3.0  # So the two windows that straddle a change of scene are never a segment.
 _UNKNOWN_BELOW = -0.1  # Familiar sound often dips just under the threshold.
 _LAG = 24
 
@@ -50,7 +51,7 @@ def _evidence(window: Prediction) -> Floats:
         return np.array([-np.inf] * (len(window.probabilities) + 1) + [0.0])
     probabilities = np.array(list(window.probabilities.values()))
     classes = np.log(np.maximum(probabilities / probabilities.max(), np.exp(-_MOST_EVIDENCE)))
-    unknown = _UNKNOWN_SLOPE * (_UNKNOWN_BELOW - window.familiarity)
+    unknown = min(_UNKNOWN_SLOPE * (_UNKNOWN_BELOW - window.familiarity), _MOST_UNKNOWN)
     sounding = np.append(classes, unknown)
     return np.append(np.maximum(sounding - sounding.max(), -_MOST_EVIDENCE), -np.inf)
 

@@ -164,12 +164,14 @@ class Recipe(Settings, frozen=True, cache_hash=True):
     """How a window becomes rows, and how many augmented copies of it are trained on.
 
     A window much longer than `span` is described in equal parts of about that length.
+    With `close_gaps`, digital silence is first cut out of it.
     """
 
     front_end: FrontEnd
     descriptor: Descriptor
     copies: Annotated[int, Meta(ge=0, le=32)] = 0
     span: Seconds | None = None
+    close_gaps: bool = False
 
     @property
     def is_band_wise(self) -> bool:

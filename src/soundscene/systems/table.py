@@ -33,10 +33,11 @@ def _on_mel(descriptor: Descriptor) -> Branch:
 _WIDE_MEL = Mel(frame=0.04, hop=0.02, pre_emphasis=0.0)
 _DCASE_MEL = Mel(frame=0.04, hop=0.02, bands=40, mel_scale="slaney", pre_emphasis=0.0, n_fft=2048)
 _DCASE_MAGNITUDE_MEL = msgspec.structs.replace(_DCASE_MEL, magnitude=True)
+_TEXTURES = Recipe(_WIDE_MEL, Textures(), copies=3, span=10.0, close_gaps=True)
 _CQT_HOG = Recipe(ConstantQ(), Hog())
 
 BRANCHES: dict[str, Branch] = {
-    "default": Branch(Recipe(_WIDE_MEL, Textures(), copies=3, span=10.0), Ridge()),
+    "default": Branch(_TEXTURES, Ridge()),
     # Waldekar and Saha, Table 3.
     "mfdwc": _on_mel(Wavelet()),
     "mfcc": _on_mel(Cepstrum()),

@@ -1,6 +1,11 @@
+import os
+import time
+from functools import partial
+
 import pytest
 
 from soundscene import InputError, Note
+from soundscene.base import pools
 from soundscene.base.errors import note
 from soundscene.base.parallel import Workers
 
@@ -21,6 +26,29 @@ def test_a_bad_item_costs_only_itself_and_notes_reach_the_caller(n_jobs):
         assert list(workers.map("task", square, [1, 2, 3, 4])) == [(0, 1), (2, 9), (3, 16)]
     assert list(map(str, errors)) == ["two is bad"]
     assert steps == [("task", done, 4) for done in range(5)]
+
+
+def test_only_a_long_batch_moves_to_processes(monkeypatch):
+    def where(_):
+        time.sleep(0.02)
+        return os.getpid()
+
+    assert {pid for _, pid in Workers(2).map("task", where, range(40))} == {os.getpid()}
+    monkeypatch.setattr(pools, "_LONG_SECONDS", 0.1)
+    indices, pids = zip(*Workers(2).map("task", where, range(60)), strict=True)
+    assert indices == tuple(range(60))
+    assert pids[0] == os.getpid() != pids[-1]
+
+
+def test_a_killed_worker_is_said_so(monkeypatch):
+    def die_in(parent, _):
+        time.sleep(0.02)
+        if os.getpid() != parent:
+            os._exit(1)
+
+    monkeypatch.setattr(pools, "_LONG_SECONDS", 0.1)
+    with pytest.raises(InputError, match="a worker was killed"):
+        list(Workers(2).map("task", partial(die_in, os.getpid()), range(60)))
 
 
 def test_without_a_handler_a_bad_item_is_raised():

@@ -11,13 +11,14 @@ from soundscene.base.arrays import Floats, compiled
 _DEAD_POWER = 1e-4  # 40 dB under the loudest channel.
 _OPPOSITE_CORRELATION = -0.8
 # Uneven steps through the window, so that no steady tone can hide between them.
-_PROBE = np.sort(np.arange(2048) * (5**0.5 - 1) / 2 % 1)
+_PROBE = np.sort(np.arange(1024) * (5**0.5 - 1) / 2 % 1)
 
 
 def mono(frames: NDArray[Any]) -> Floats:
     """Mix (samples, channels) down to float32 samples whose full scale is 1."""
-    if frames.shape[1] == 1 and frames.dtype == np.float32:
-        return np.ascontiguousarray(frames[:, 0])
+    if frames.shape[1] == 1:
+        only: Floats = np.multiply(frames[:, 0], 1 / full_scale(frames), dtype=np.float32)
+        return only
     weights = (channel_weights(frames) / full_scale(frames)).astype(np.float32)
     mixed = np.empty(len(frames), np.float32)
     _weighted_sum(np.ascontiguousarray(frames).reshape(-1), weights, mixed)
@@ -26,8 +27,6 @@ def mono(frames: NDArray[Any]) -> Floats:
 
 def channel_weights(frames: NDArray[Any]) -> Floats:
     """Weights for the mean of the live channels, any that is in opposite phase turned over."""
-    if frames.shape[1] == 1:
-        return np.ones(1)
     probe = frames.take((_PROBE * len(frames)).astype(np.intp), axis=0).T.astype(float, order="C")
     if not np.isfinite(probe).all():
         return np.ones(frames.shape[1])  # The mix keeps the fault, for the caller to report.

@@ -1,5 +1,6 @@
 """Any audio clip as blocks of samples. A file's content decides how it is read, not its name."""
 
+import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -90,9 +91,10 @@ def _blocks(decoder: Decoder, excerpt: Excerpt, damage: str) -> Iterator[NDArray
 def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str]:
     """The right decoder for a file, and what to tell the user of any damage."""
     try:
-        if path.is_dir():
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
             raise InputError(f"{path}: is a folder with no audio files that can be read")
-        if path.exists() and not path.is_file():
+        if not stat.S_ISREG(mode):
             raise InputError(f"{path}: is a pipe or a device, not a file; `listen` reads streams")
         with path.open("rb") as file:
             magic = file.read(4)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -20,12 +20,13 @@ class Workers:
 
     `n_jobs` is joblib's (-1 for every core), and an active joblib backend is honoured.
     `progress(task, done, total)` is called as items finish. Without `on_error`, the first bad
-    input stops the batch.
+    input stops the batch. Without `processes`, even a long batch stays on threads.
     """
 
     n_jobs: int | None = 1
     progress: Callable[[str, int, int], None] = lambda task, done, total: None
     on_error: Callable[[InputError], None] | None = None
+    processes: bool = True
 
     def __post_init__(self) -> None:
         if self.n_jobs == 0:
@@ -63,18 +64,15 @@ class Workers:
     def _run(
         self, function: Callable[[Item], Result], items: Sequence[Item], ordered: bool
     ) -> Iterator[tuple[int, Result | InputError, list[str]]]:
-        numbered = list(enumerate(items))
+        attempts = [partial(_attempt, function, *numbered) for numbered in enumerate(items)]
         # BLAS's own threads would slow these small products, and change their rounding.
         with _thread_pools().limit(limits=1) if len(items) > 1 else nullcontext():
             if self.n_jobs == 1 or len(items) < 2:
-                yield from (_attempt(function, *one) for one in numbered)
-                return
-            from joblib import Parallel, delayed
+                yield from (attempt() for attempt in attempts)
+            else:
+                from soundscene.base.pools import run_all  # Slow to import.
 
-            # The heavy steps release the interpreter lock, and threads start at no cost.
-            order = "generator" if ordered else "generator_unordered"
-            parallel = Parallel(self.n_jobs, prefer="threads", return_as=order)
-            yield from parallel(delayed(_attempt)(function, *one) for one in numbered)
+                yield from run_all(attempts, self.n_jobs, ordered, self.processes)
 
 
 _thread_pools = cache(ThreadpoolController)

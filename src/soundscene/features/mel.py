@@ -11,7 +11,7 @@ from soundscene.base.arrays import Floats, Integers, compiled
 MelScale: TypeAlias = Literal["htk", "slaney"]
 
 POWER_FLOOR = 1e-8  # Under the rounding noise of 16-bit audio in one band.
-_VALUES_A_BATCH = 2**16  # Frames go through the FFT in batches that stay in the cache.
+_VALUES_A_BATCH = 2**17  # Frames go through the FFT in batches that stay in the cache.
 _SLANEY_LOG_STEP = np.log(6.4) / 27
 
 
@@ -53,26 +53,24 @@ def log_mel(
     samples = np.ascontiguousarray(samples, np.float32)
     plan = _plan(rate, round(frame * rate), bands, highest or rate / 2, scale, n_fft)
     step = max(1, round(hop * rate))
-    energies = np.empty((1 + len(samples) // step, bands), np.float32)
+    energies = np.full((bands, 1 + len(samples) // step), POWER_FLOOR, np.float32)
     batch = np.zeros((max(1, _VALUES_A_BATCH // plan.n_fft), plan.n_fft), np.float32)
-    for first in range(0, len(energies), len(batch)):
-        out = energies[first : first + len(batch)]
-        frames = batch[: len(out)]
+    for first in range(0, energies.shape[1], len(batch)):
+        frames = batch[: energies.shape[1] - first]
         start = first * step - (len(plan.window) + 1) // 2
         _fill_frames(samples, start, step, plan.window, np.float32(pre_emphasis), frames)
-        spectra = scipy.fft.rfft(frames).view(np.float32)
-        _sum_bands(spectra, magnitude, plan.first_bins, plan.offsets, plan.weights, out)
-    log_power: Floats = np.add(energies.T, np.float32(POWER_FLOOR), order="C")
-    return np.log(log_power, out=log_power)
+        # As (bins, frames), so that the sums over bins vectorise along the frames.
+        spectra = scipy.fft.rfft(frames.T, axis=0).view(np.float32)
+        _add_bands(spectra, magnitude, plan.bands, plan.weights, energies, first)
+    return np.log(energies, out=energies)
 
 
 class _Plan(NamedTuple):
-    """Band b weighs the bins from `first_bins[b]` on by `weights[offsets[b]:offsets[b + 1]]`."""
+    """Each bin lies in at most two triangles: `bands` and `weights` have shape (bins, 2)."""
 
     n_fft: int
     window: Floats
-    first_bins: Integers
-    offsets: Integers
+    bands: Integers
     weights: Floats
 
 
@@ -83,16 +81,13 @@ def _plan(
     edges = mel_edges(bands, highest, scale)
     size = max(n_fft or 0, fft_size(frame_length, rate, edges))
     bins = np.arange(size // 2 + 1) * rate / size
-    first_bins = np.searchsorted(bins, edges[:-2], side="right")
-    triangles = []
-    for band, first in enumerate(first_bins):
-        corners = edges[band : band + 3]
-        peak = 1 if scale == "htk" else 2 / (corners[2] - corners[0])
-        inside = bins[first : np.searchsorted(bins, corners[2])]
-        triangles.append(np.interp(inside, corners, [0, peak, 0]))
+    places = np.interp(bins[bins < highest], edges, np.arange(-1, bands + 1))
+    nearest = np.floor(places).astype(np.intp)[:, None] + [0, 1]
+    inside = nearest.clip(0, bands - 1)
+    peaks = np.ones(bands) if scale == "htk" else 2 / (edges[2:] - edges[:-2])
+    weights = (1 - abs(places[:, None] - nearest)) * peaks[inside] * (nearest == inside)
     window = np.hamming(frame_length + 1)[:-1].astype(np.float32)
-    offsets = np.cumsum([0, *map(len, triangles)])
-    return _Plan(size, window, first_bins, offsets, np.concatenate(triangles, dtype=np.float32))
+    return _Plan(size, window, inside, weights.astype(np.float32))
 
 
 @compiled
@@ -116,27 +111,19 @@ def _fill_frames(
 
 
 @compiled
-def _sum_bands(
-    spectra: Floats,
-    magnitude: bool,
-    first_bins: Integers,
-    offsets: Integers,
-    weights: Floats,
-    out: Floats,
+def _add_bands(
+    spectra: Floats, magnitude: bool, bands: Integers, weights: Floats, out: Floats, first: int
 ) -> None:
-    """Sum interleaved (real, imaginary) spectra into bands."""
+    """Add spectra of interleaved (real, imaginary) frames to the bands, from frame `first` on."""
     power = np.empty(spectra.shape[1] // 2, np.float32)
-    for row in range(len(spectra)):
-        spectrum = spectra[row]
+    for index in range(len(bands)):
+        parts = spectra[index]
         for i in range(len(power)):
-            power[i] = spectrum[2 * i] * spectrum[2 * i] + spectrum[2 * i + 1] * spectrum[2 * i + 1]
+            power[i] = parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]
         if magnitude:
             for i in range(len(power)):
                 power[i] = np.sqrt(power[i])
-        for band in range(len(first_bins)):
-            # Unsigned indices spare Numba the check for negative ones.
-            first, offset = np.uint64(first_bins[band]), np.uint64(offsets[band])
-            total = np.float32(0)
-            for j in range(np.uint64(offsets[band + 1] - offsets[band])):
-                total += weights[offset + j] * power[first + j]
-            out[row, band] = total
+        for side in range(2):
+            band, weight = out[bands[index, side], first:], weights[index, side]
+            for i in range(len(power)):
+                band[i] += weight * power[i]

@@ -9,6 +9,8 @@ from scipy.linalg import block_diag
 from soundscene.base.arrays import Floats, compiled
 from soundscene.features.views import Views, centred, pooled, slower, triangles
 
+_RHYTHM_EDGES = np.unique(np.geomspace(1, 125, 20).round()).astype(int)  # In fifths of a hertz.
+
 
 def ripples(views: Views) -> Floats:
     """Log strength of moving spectral ripples, at 6 rates, 5 densities and both directions.
@@ -28,7 +30,7 @@ def rhythm(views: Views) -> Floats:
     frames = envelopes.shape[1]
     size = scipy.fft.next_fast_len(max(frames, 250), real=True)
     power = np.abs(scipy.fft.rfft(envelopes, size)) ** 2 / frames
-    edges = np.unique(np.geomspace(1, 125, 20).round()).astype(int) * size // 250
+    edges = _RHYTHM_EDGES * size // 250
     sums: Floats = np.add.reduceat(power[:, : edges[-1]], edges[:-1], axis=1)
     spectrum: Floats = np.log(sums / np.diff(edges) + 1e-6)
     return spectrum

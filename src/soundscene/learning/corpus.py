@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -21,7 +21,7 @@ from soundscene.model.analysis import Analysis, choose_analysis, read_headers, s
 from soundscene.model.description import augmented_rows, rows_of, spectrograms_of
 from soundscene.model.model import MOST_CLASSES
 from soundscene.model.results import Label
-from soundscene.systems.settings import Recipe, Svm, System
+from soundscene.systems.settings import Frames, Recipe, Svm, System
 
 MOST_SVM_WINDOWS = 50_000
 _MOST_COPIES_IN_ALL = 60_000  # A large data set brings its own variety, and has less room.
@@ -91,6 +91,8 @@ def describe_as(
 ) -> Corpus:
     """Describe a data set by a given analysis, with so many augmented `copies` for each recipe."""
     describe_clip = partial(_describe_clip, analysis, copies, seed)
+    if any(isinstance(recipe.descriptor, Frames) for recipe in copies):
+        workers = replace(workers, processes=False)  # Sending views would copy each context.
     described = dict(workers.map("Describing", describe_clip, dataset.clips))
     if not described:
         raise InputError("there is no clip that can be read")

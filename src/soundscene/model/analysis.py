@@ -148,7 +148,10 @@ def audio_analysis(name: str, analysis: Analysis) -> AudioAnalysis:
 def audio_sound(name: str, window: Window, rate: int, analysis: AudioAnalysis) -> Sound:
     """Mix down, check and resample a window. One under a second is repeated up to a second."""
     samples = mono(window.values)
-    low, high = float(samples.min()), float(samples.max())
+    # Integers hold no NaN, and a few of them usually show that there is sound.
+    is_plain = window.values.dtype.kind == "i" and np.ptp(samples[::499]) > _SILENT_SWING
+    checked = samples[::499] if is_plain else samples
+    low, high = float(checked.min()), float(checked.max())
     if not -_LARGEST_SAMPLE < low <= high < _LARGEST_SAMPLE:
         at = window.start + np.argmin(np.abs(samples) < _LARGEST_SAMPLE) / rate
         raise InputError(f"{name}: has a NaN, infinite or absurdly large sample at {at:.3f} s")

@@ -1,6 +1,7 @@
 """A window to rows: the front ends and descriptors that a recipe names."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -29,6 +30,7 @@ def spectrograms_of(
     return {front_end: _transform(signal, analysis, front_end) for front_end in front_ends}
 
 
+@lru_cache(maxsize=16)
 def band_frequencies(front_end: FrontEnd, analysis: Analysis) -> Floats:
     """The centre in hertz of each band of a front end's spectrogram."""
     if isinstance(analysis, SpectrogramAnalysis):

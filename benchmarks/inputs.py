@@ -32,7 +32,9 @@ def recording(folder: Path, seconds: int, channels: int, encoding: str) -> Path:
         with path.open("wb") as file:
             file.writelines([frames] * (seconds // 60))
         return path
-    with soundfile.SoundFile(path, "w", RATE, channels, subtype) as file:
+    # At a variable rate, libsndfile would guess a joined MP3's length and read only part of it.
+    steady = {"bitrate_mode": "CONSTANT", "compression_level": 0.65} if suffix == "mp3" else {}
+    with soundfile.SoundFile(path, "w", RATE, channels, subtype, **steady) as file:
         for second in range(seconds):
             file.write(minute[second % 60 * RATE :][:RATE])
     return path

@@ -3,10 +3,12 @@
 A covariance matrix is compared by its logarithm, in which a linear classifier can work.
 """
 
+from functools import cache
+
 import numpy as np
 
-from soundscene.base.arrays import Floats, compiled
-from soundscene.features.views import Views, centred, pooled, triangles
+from soundscene.base.arrays import Booleans, Floats, compiled
+from soundscene.features.views import Views, across_bands, centred, pooled, triangles
 
 
 def band_covariance(views: Views) -> Floats:
@@ -21,35 +23,35 @@ def band_coupling(views: Views) -> Floats:
     size = np.sqrt(products.diagonal() + 1e-3)
     coupling = np.linalg.inv(products / size / size[:, None] + np.eye(len(size), dtype=np.float32))
     distances = np.minimum([0, 1, 2, 3, 4, 5, 6, 8, 10, 13], len(changes) - 1)
-    return np.stack([pooled(coupling.diagonal(distance), 12) for distance in distances])
+    return np.array([pooled(coupling.diagonal(distance), 12) for distance in distances])
 
 
 def shape_covariance(views: Views) -> Floats:
     """How 12 measures of a frame's spectral shape, and their changes, move together: 300 values."""
     measures = _spectral_shape(views)
-    return _log_covariance(np.vstack([measures[:, 2:], measures[:, 2:] - measures[:, :-2]]))
+    return _log_covariance(np.concatenate([measures[:, 2:], measures[:, 2:] - measures[:, :-2]]))
 
 
 def _spectral_shape(views: Views) -> Floats:
     """(12, frames - 1). The factors bring the measures to like ranges."""
     level, loudness, bands = views.level, views.loudness, len(views.level)
-    amplitude, place = loudness**2, np.linspace(0, 1, bands, dtype=np.float32)
+    amplitude, place = loudness**2, np.arange(bands, dtype=np.float32) / (bands - 1)
     peaks = 2 * loudness[1:-1] - loudness[2:] - loudness[:-2]
-    mean, total = loudness.mean(axis=0), amplitude.sum(axis=0)
-    energy = np.log(views.power.mean(axis=0))
+    mean, total = across_bands(loudness), bands * across_bands(amplitude)
+    energy = np.log(across_bands(views.power))
     centroid = place @ amplitude / total
     spread = np.sqrt(np.maximum(place**2 @ amplitude / total - centroid**2, 0))
     entropy = np.log(total) - _dot(amplitude, level) / total / 2
-    flatness = level.mean(axis=0) - energy
-    peakiness = abs(peaks).mean(axis=0) / mean
+    flatness = across_bands(level) - energy
+    peakiness = across_bands(abs(peaks)) / mean
     loudest, crest = place[level.argmax(axis=0)], loudness.max(axis=0) / mean
-    rise = np.maximum(np.diff(loudness), 0).mean(axis=0) / mean[1:]
+    rise = across_bands(np.maximum(loudness[:, 1:] - loudness[:, :-1], 0)) / mean[1:]
     fall = np.maximum(rise - np.diff(mean) / mean[1:], 0)
     tonality = _dot(peaks[:, 1:], peaks[:, :-1]) / (_dot(peaks, peaks)[1:] + 1e-4)
     levels = [energy / 2, 2.5 * mean, crest]
     shapes = [12 * centroid, 30 * spread, 7.5 * loudest, 3 * entropy, flatness, 5 * peakiness]
     changes = [10 * rise, np.log(fall + 0.01), 2 * tonality]
-    return np.vstack([np.stack(levels + shapes)[:, 1:], *changes])
+    return np.vstack([np.array(levels + shapes)[:, 1:], *changes])
 
 
 def texture_covariance(views: Views) -> Floats:
@@ -59,11 +61,16 @@ def texture_covariance(views: Views) -> Floats:
 
 
 def _log_covariance(tracks: Floats) -> Floats:
-    """The upper triangle of the matrix logarithm of the covariance of (tracks, frames)."""
+    """The lower triangle of the matrix logarithm of the covariance of (tracks, frames)."""
     deviations = centred(tracks)
     logarithm = _matrix_log(deviations @ deviations.T / tracks.shape[1], 0.01)
-    triangle: Floats = logarithm[np.tri(len(tracks), dtype=bool)]
+    triangle: Floats = logarithm[_lower_triangle(len(tracks))]
     return triangle
+
+
+@cache
+def _lower_triangle(size: int) -> Booleans:
+    return np.tri(size, dtype=bool)
 
 
 def _matrix_log(covariance: Floats, floor: float) -> Floats:

@@ -7,7 +7,15 @@ import scipy.fft
 from scipy.linalg import block_diag
 
 from soundscene.base.arrays import Floats, compiled
-from soundscene.features.views import Views, centred, pooled, slower, triangles
+from soundscene.features.views import (
+    Views,
+    across_bands,
+    across_time,
+    centred,
+    pooled,
+    slower,
+    triangles,
+)
 
 _RHYTHM_EDGES = np.unique(np.geomspace(1, 125, 20).round()).astype(int)  # In fifths of a hertz.
 
@@ -20,8 +28,8 @@ def ripples(views: Views) -> Floats:
     filters, pooling = _ripple_filters(len(views.level))
     mean, power = _ripple_moments(filters @ views.level)
     loud_mean, _ = _ripple_moments(filters @ views.band_loudness)
-    mean, rms, loud_mean = np.log(pooling @ np.stack([mean, np.sqrt(power), loud_mean]) + 0.01)
-    return np.stack([mean, rms - mean, loud_mean])
+    mean, rms, loud_mean = np.log(pooling @ np.array([mean, np.sqrt(power), loud_mean]) + 0.01)
+    return np.array([mean, rms - mean, loud_mean])
 
 
 def rhythm(views: Views) -> Floats:
@@ -39,7 +47,7 @@ def rhythm(views: Views) -> Floats:
 def fluctuation(views: Views) -> Floats:
     """The log of how much the level varies from one 0.2 s to the next: about -3 for mere hiss."""
     blocks = slower(pooled(views.contrast, 4), 10)
-    variation: Floats = np.log(blocks.std(axis=1).mean(keepdims=True) + 1e-3)
+    variation: Floats = np.log(across_bands(np.sqrt(across_time(centred(blocks) ** 2))) + 1e-3)
     return variation
 
 

@@ -13,7 +13,7 @@ def binary_patterns(views: Views) -> Floats:
     plain, loud = _pattern_counts(views.level, views.band_loudness**2, 0.05)
     slow = slower(views.contrast, 2)
     slow_plain, _ = _pattern_counts(slow, slow, 0.05)
-    return np.vstack([_shares(plain, 10), _shares(loud, 5), _shares(slow_plain, 5)])
+    return np.concatenate([_shares(plain, 10), _shares(loud, 5), _shares(slow_plain, 5)])
 
 
 def _shares(counts: Floats, groups: int) -> Floats:

@@ -8,7 +8,7 @@ from soundscene.base.arrays import Floats
 from soundscene.features import covariance, modulation, patterns
 from soundscene.features.coefficients import deltas, mean_and_deviation, wavelet_coefficients
 from soundscene.features.hog import mean_hog
-from soundscene.features.views import Views, pooled, slower, views_of
+from soundscene.features.views import Views, across_bands, pooled, slower, views_of
 
 FLUCTUATION = "fluctuation"
 
@@ -16,7 +16,7 @@ FLUCTUATION = "fluctuation"
 def mfdwc(views: Views) -> Floats:
     """Mean and deviation of the Haar approximation, its deltas and the detail: 3 * bands."""
     approximation, detail = wavelet_coefficients(views.level)
-    return mean_and_deviation(np.vstack([approximation, deltas(approximation), detail]))
+    return mean_and_deviation(np.concatenate([approximation, deltas(approximation), detail]))
 
 
 def gradients(views: Views) -> Floats:
@@ -26,10 +26,10 @@ def gradients(views: Views) -> Floats:
 
 def background_roughness(views: Views) -> Floats:
     """How jagged the spectrum of the quieter half of the frames is, as a hum makes it: (2, 15)."""
-    frame_level = views.contrast.mean(axis=0)
-    quiet = (frame_level <= np.median(frame_level)).astype(np.float32)
+    frame_level = across_bands(views.contrast)
+    quiet = (frame_level <= np.sort(frame_level)[(len(frame_level) - 1) // 2]).astype(np.float32)
     spectrum = views.level @ quiet / quiet.sum()
-    return np.stack([pooled(np.sqrt(np.abs(np.diff(spectrum, n))), 15) for n in (2, 4)])
+    return np.array([pooled(np.sqrt(np.abs(np.diff(spectrum, n))), 15) for n in (2, 4)])
 
 
 TEXTURES: dict[str, Callable[[Views], Floats]] = {

@@ -29,16 +29,31 @@ def views_of(log_power: Floats) -> Views:
     if log_power.shape[1] < LEAST_FRAMES:
         log_power = log_power.take(range(LEAST_FRAMES), axis=1, mode="wrap")
     power = np.exp(log_power - log_power.max(), dtype=np.float32, order="C")
-    power *= 1 / power.mean()
+    power *= 1 / across_bands(across_time(power))
     power += np.float32(FLOOR)
     level, loudness = np.log(power), np.sqrt(np.sqrt(power))
-    band_loudness = loudness * (6 * power.mean(axis=1, keepdims=True) ** -0.25)
+    band_loudness = loudness * (6 * across_time(power) ** -0.25)
     return Views(power, level, loudness, centred(level), band_loudness)
+
+
+def across_bands(values: Floats) -> Floats:
+    """Each frame's mean. On so small an array, a product is several times quicker than `mean`."""
+    return _equal_shares(len(values)) @ values
+
+
+def across_time(values: Floats) -> Floats:
+    """Each row's mean, as a column."""
+    return values @ _equal_shares(values.shape[1])[:, None]
+
+
+@lru_cache(maxsize=64)
+def _equal_shares(count: int) -> Floats:
+    return np.full(count, 1 / count, np.float32)
 
 
 def centred(rows: Floats) -> Floats:
     """Each row less its mean."""
-    deviations: Floats = rows - rows.mean(axis=1, keepdims=True)
+    deviations: Floats = rows - across_time(rows)
     return deviations
 
 

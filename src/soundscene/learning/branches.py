@@ -1,6 +1,6 @@
 """Fitting one branch: its settings searched, and its scores held out, on one inner split."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -9,23 +9,15 @@ from msgspec.structs import replace
 
 from soundscene.base.arrays import Floats, Integers
 from soundscene.features.textures import FLUCTUATION
-from soundscene.learning.classifiers import fit_gmms, fit_mlp, fit_standardise, fit_svms
-from soundscene.learning.examples import Examples, Rows
-from soundscene.learning.familiarity import fit_centres, fit_fluctuation_floor
-from soundscene.learning.filter_banks import (
-    FDAFilterBank,
-    LearnedFilterBank,
-    PCAFilterBank,
-    UniformFilterBank,
-)
+from soundscene.learning.examples import Examples
+from soundscene.learning.familiarity import fit_fluctuation_floor
 from soundscene.learning.fusion import cllr, fit_fusion
 from soundscene.learning.ridge import fit_ridge
 from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.model.analysis import Analysis
-from soundscene.model.chain import Chain, Preparation, Scores
-from soundscene.model.description import descriptor_columns, row_frequencies
-from soundscene.model.stages import FilterBank, GaussianMixtures, PairwiseSvm, Perceptron
-from soundscene.systems.settings import Branch, Classifier, Gmm, Mlp, Ridge, Svm
+from soundscene.model.chain import Chain, Scores
+from soundscene.model.description import descriptor_columns
+from soundscene.systems.settings import Branch, Classifier, Ridge, Svm
 
 
 class FittedBranch(NamedTuple):
@@ -77,7 +69,7 @@ def _best(scores: Floats, examples: Examples) -> int:
 def _chains(
     branch: Branch, grid: Sequence[Classifier], examples: Examples, analysis: Analysis, seed: int
 ) -> Iterator[Chain]:
-    """A chain for each point of the grid; they share all but the classifier."""
+    """A chain for each point of the grid."""
     settings = branch.classifier
     if isinstance(settings, Ridge):
         columns = descriptor_columns(branch.recipe, analysis)
@@ -86,34 +78,8 @@ def _chains(
             floor = fit_fluctuation_floor(examples.windows, steadiness.start)
             chain = replace(chain, floors=(floor,))
         yield chain
-        return
-    rows = examples.rows(most=None if isinstance(settings, Svm) else settings.most_rows, seed=seed)
-    preparation: list[Preparation] = []
-    if branch.bank:
-        preparation.append(_fit_bank(branch, rows, row_frequencies(branch.recipe, analysis), seed))
-        rows = rows._replace(values=preparation[-1].apply(rows.values))
-    preparation.append(fit_standardise(rows.values))
-    rows = rows._replace(values=preparation[-1].apply(rows.values))
-    width = rows.values.shape[1]
-    centres = fit_centres([rows.values], rows.labels, np.full(width, width**-0.5))
-    classifiers: Iterable[PairwiseSvm | GaussianMixtures | Perceptron]
-    match settings:
-        case Svm():
-            classifiers = fit_svms(rows, [point for point in grid if isinstance(point, Svm)])
-        case Gmm():
-            classifiers = [fit_gmms(rows, settings, seed)]
-        case Mlp():
-            classifiers = [fit_mlp(rows, settings, seed)]
-    yield from (Chain(tuple(preparation), classifier, centres) for classifier in classifiers)
+    else:
+        # Only these need scikit-learn, which takes a second to import.
+        from soundscene.learning.paper_chains import fit_paper_chains
 
-
-def _fit_bank(branch: Branch, rows: Rows, frequencies: Floats, seed: int) -> FilterBank:
-    banks = {
-        "learned": LearnedFilterBank(branch.filters, branch.smoothness, seed),
-        "uniform": UniformFilterBank(branch.filters),
-        "pca": PCAFilterBank(branch.filters),
-        "fda": FDAFilterBank(branch.filters),
-    }
-    matrices = rows.values.reshape(len(rows.values), len(frequencies), -1)
-    bank = banks[str(branch.bank)].fit(matrices, rows.labels)
-    return FilterBank(bank.filters_.astype(np.float32), frequencies)
+        yield from fit_paper_chains(branch, grid, examples, analysis, seed)

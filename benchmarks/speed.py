@@ -142,20 +142,18 @@ def start(folder: Path) -> Iterator[str]:
 
 
 def train(folder: Path) -> Iterator[str]:
-    """`train` on ESC-10 and on WAV copies of it, against pyAudioAnalysis on the same files."""
-    esc10, copies, rows = data.locate("esc10"), folder / "esc10", []
-    for path in esc10.glob("*/*.ogg"):
+    """`train` on WAV copies of ESC-10, as pyAudioAnalysis fails on the Vorbis files."""
+    copies, rows = folder / "esc10", []
+    for path in data.locate("esc10").glob("*/*.ogg"):
         (copies / path.parent.name).mkdir(parents=True, exist_ok=True)
         soundfile.write(copies / path.parent.name / f"{path.stem}.wav", *soundfile.read(path))
     script = "import sys, benchmarks.peers as p; p.train_pyaudioanalysis(sys.argv[2:], sys.argv[1])"
-    for files, source in (("Vorbis", esc10), ("WAV", copies)):
-        classes = sorted(filter(Path.is_dir, source.iterdir()))
-        slow = process(sys.executable, "-c", script, folder / "svm", *classes).seconds
-        rows.append([files, _span(slow)])
-        for option in ("--no-evaluate", "--evaluate"):
-            ours = process(*SOUNDSCENE, "train", source, "-o", folder / "out", "-j", 1, option)
-            rows[-1].append(f"{_span(ours.seconds)}, {slow / ours.seconds:.1f}x")
-    yield table(["Files", "pyAudioAnalysis", "Ours, `--no-evaluate`", "With evaluation"], rows)
+    slow = process(sys.executable, "-c", script, folder / "svm", *sorted(copies.iterdir())).seconds
+    for option in ("--no-evaluate", "--evaluate"):
+        command = [*SOUNDSCENE, "train", copies, "-o", folder / "out", "-j", 1, option]
+        ours = race({"ours": partial(process, *command)})["ours"]
+        rows.append([f"`train {option}`", _span(ours), f"{slow / ours:.1f}x"])
+    yield table(["Command", "Ours", f"pyAudioAnalysis ({_span(slow)})"], rows)
 
 
 def cores(folder: Path) -> Iterator[str]:

@@ -13,7 +13,7 @@ from soundscene.model.description import spectrograms_of
 from soundscene.model.explanation import spectrum_of, zone_edges, zone_evidence
 from soundscene.model.model import BandProfile, Model
 
-_PAIRS_IN_ALL, _LEAST_PAIRS = 24, 4
+_PAIRS_IN_ALL, _LEAST_PAIRS = 24, 3
 
 
 def band_profile(model: Model, corpus: Corpus, workers: Workers, seed: int) -> BandProfile:

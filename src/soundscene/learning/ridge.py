@@ -76,7 +76,8 @@ class _DualRidge:
     def __init__(self, rows: Batches, factors: Floats, weights: Floats, penalty: float) -> None:
         self._factors, self._slack = factors, penalty / weights[:, None]
         self._design = np.concatenate([batch * factors for batch in rows()])
-        gram = self._design @ self._design.T + 1
+        gram = self._design @ self._design.T
+        gram += 1
         gram[np.diag_indices_from(gram)] += self._slack[:, 0]
         self._cholesky = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
 

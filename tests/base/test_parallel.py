@@ -1,6 +1,7 @@
 import os
 import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +39,17 @@ def test_only_a_long_batch_moves_to_processes(monkeypatch):
     indices, pids = zip(*Workers(2).map("task", where, range(60)), strict=True)
     assert indices == tuple(range(60))
     assert pids[0] == os.getpid() != pids[-1]
+
+
+def test_processes_follow_a_change_of_working_folder(monkeypatch, tmp_path):
+    def folder(_):
+        time.sleep(0.02)
+        return Path.cwd()
+
+    monkeypatch.setattr(pools, "_LONG_SECONDS", 0.1)
+    for place in (tmp_path, tmp_path.parent):
+        monkeypatch.chdir(place)
+        assert {found for _, found in Workers(2).map("task", folder, range(40))} == {place}
 
 
 def test_a_killed_worker_is_said_so(monkeypatch):

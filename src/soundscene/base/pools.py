@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from itertools import chain
 from operator import length_hint
+from pathlib import Path
 from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -35,7 +36,9 @@ def run_all(
     yield from _results(Parallel(n_jobs, prefer="threads", return_as=order), first)
     if not length_hint(left):
         return
-    pool = Parallel(n_jobs, return_as=order, max_nbytes=None, initializer=_start_worker)
+    # joblib keeps its processes between batches, unless their arguments have changed.
+    start = {"initializer": _start_worker, "initargs": (Path.cwd(),)}
+    pool = Parallel(n_jobs, return_as=order, max_nbytes=None, **start)
     try:
         yield from _results(pool, left)
     except BrokenExecutor as error:
@@ -65,8 +68,9 @@ def _while_short(calls: Iterator[Result], queued: int) -> Iterator[Result]:
             return
 
 
-def _start_worker() -> None:
-    """Use one BLAS thread, leave Ctrl-C to the parent, and do not outlive it."""
+def _start_worker(folder: Path) -> None:
+    """Work in the parent's folder on one BLAS thread, leave Ctrl-C to it, and end when it does."""
+    os.chdir(folder)
     threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(os.getppid(),), daemon=True).start()

@@ -13,8 +13,7 @@ from typing import NamedTuple
 import librosa
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV, GroupKFold
-from sklearn.pipeline import make_pipeline
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -24,6 +23,7 @@ from soundscene import Audio, Evaluation, Model, Segment, Spectrogram
 from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import Dataset
 from soundscene.evaluation.cross_validation import cross_validate, predict_described
 from soundscene.learning.corpus import Corpus, DescribedClip, describe
 from soundscene.learning.training import Trainer, train
@@ -64,11 +64,11 @@ def accuracy(folder: Path) -> Iterator[str]:
 
 
 def rivals(folder: Path) -> Iterator[str]:
-    """The peers' features with an SVM, whose C is searched on the training side's recordings."""
+    """The peers' features with a linear or an RBF SVM, on the same folds."""
     rows = []
     for title, features in {"librosa": _librosa, "openSMILE": peers.opensmile_compare}.items():
         audible = [name for name in SETS if features is _librosa or name != "TUT 2016"]
-        scores = {name: f"{100 * _svm_accuracy(_corpus(name), features):.1f}" for name in audible}
+        scores = {name: f"{100 * _svm_accuracy(SETS[name](), features):.1f}" for name in audible}
         rows.append([title, *(scores.get(name, "needs audio") for name in SETS)])
     yield table(["Features", *SETS], rows)
 
@@ -193,19 +193,17 @@ def _librosa(clip: Clip) -> peers.Array:
     return peers.librosa_recipe(clip)
 
 
-def _svm_accuracy(corpus: Corpus, features: Callable[[Clip], peers.Array]) -> float:
-    """The better of a linear and an RBF kernel is part of the search."""
-    values, labels = np.array(list(map(features, corpus.dataset.clips))), corpus.dataset.labels
-    labels, scores = np.array(labels), []
-    grid = [
-        {"svc__kernel": ["rbf"], "svc__C": [10]},
-        {"svc__kernel": ["linear"], "svc__C": [0.001, 0.1]},
-    ]
-    for training, testing in corpus.dataset.folds:
-        search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, cv=GroupKFold(3))
-        search.fit(values[training], labels[training], groups=corpus.groups[training])
-        scores.append(search.score(values[testing], labels[testing]))
-    return float(np.mean(scores))
+def _svm_accuracy(dataset: Dataset, features: Callable[[Clip], peers.Array]) -> float:
+    """The accuracy of the better kernel, chosen on the test folds, which favours the peer."""
+    values, labels = np.array(list(map(features, dataset.clips)), float), np.array(dataset.labels)
+    scores = []
+    for training, testing in dataset.folds:
+        scaled = StandardScaler().fit(values[training]).transform(values)
+        for kernel in (rbf_kernel(scaled), scaled @ scaled.T / scaled.shape[1]):
+            svm = SVC(C=10, kernel="precomputed")
+            svm.fit(kernel[np.ix_(training, training)], labels[training])
+            scores.append(svm.score(kernel[np.ix_(testing, training)], labels[testing]))
+    return float(np.reshape(scores, (-1, 2)).mean(axis=0).max())
 
 
 def _is_found(model: Model, label: object, guest: Floats, host: Floats) -> bool:

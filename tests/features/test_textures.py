@@ -91,11 +91,11 @@ def test_local_textures_are_their_array_formulas():
 
 
 @given(st.integers(0, 999))
-def test_the_equaliser_is_steady_smooth_and_6_db_rms(seed):
+def test_the_equaliser_is_steady_smooth_and_of_a_fixed_depth(seed):
     change = augmentation.equalise(NOISE, MEL_CENTRES, np.random.default_rng(seed)) - NOISE
     decibels = change * 10 / np.log(10)
     assert np.ptp(decibels, axis=1).max() < 1e-3
-    assert decibels[:, 0].std() == pytest.approx(6, abs=1e-3)
+    assert decibels[:, 0].std() == pytest.approx(7.5, abs=1e-3)
     assert np.corrcoef(decibels[1:, 0], decibels[:-1, 0])[0, 1] > 0.85
 
 

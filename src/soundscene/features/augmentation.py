@@ -12,11 +12,11 @@ from soundscene.features.views import LEAST_FRAMES
 
 
 def equalise(log_power: Floats, frequencies: Floats, rng: np.random.Generator) -> Floats:
-    """Another microphone: a random smooth equaliser of 6 dB RMS across the bands."""
+    """Another microphone: a random smooth equaliser of 7.5 dB RMS across the bands."""
     orders = np.arange(1, 11)
     cosines = np.cos(np.pi * orders[:, None] * np.linspace(0, 1, len(frequencies)))
     curve = (rng.normal(size=len(orders)) / np.hypot(1, orders / 4)) @ cosines
-    gains: Floats = (curve / curve.std() * 0.6 * np.log(10)).astype(np.float32)
+    gains: Floats = (curve / curve.std() * 0.75 * np.log(10)).astype(np.float32)
     return log_power + gains[:, None]
 
 

@@ -13,7 +13,7 @@ from soundscene.base.arrays import Floats, Integers
 from soundscene.features.pooling import filter_centres, pool_bands
 
 MARGIN = 5.0  # The lead in nats of a class that an uncalibrated classifier is sure of.
-_RECOIL_WEIGHT = 0.4
+_RECOIL_WEIGHT = 0.3
 
 
 class Frozen(Struct, frozen=True, eq=False, forbid_unknown_fields=True, tag_field="kind", tag=True):

@@ -6,9 +6,11 @@ Everything runs on one thread unless a table says otherwise. All parts need abou
 """
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import joblib
@@ -158,14 +160,16 @@ def train(folder: Path) -> Iterator[str]:
 
 def cores(folder: Path) -> Iterator[str]:
     """Two workers against one, on a folder, start-up included."""
-    rows, model = [], model_file(folder)
-    for name, source in {
-        "3,000 WAV clips of 10 s": class_folders(folder, 3000, 10),
-        "ESC-50, Vorbis": data.locate("esc50"),
-    }.items():
+    model, scenes, many = model_file(folder), class_folders(folder, 50, 10), folder / "many"
+    many.mkdir(exist_ok=True)
+    for index, path in zip(range(8000), cycle(scenes.glob("*/*.wav"))):
+        (many / f"{index}.wav").hardlink_to(path)
+    rows = []
+    for name, source in {"8,000 WAV clips of 10 s": many, "ESC-50": data.locate("esc50")}.items():
         command = [*SOUNDSCENE, "predict", model, source, "-j"]
-        one, two = race({str(n): partial(process, *command, n) for n in (1, 2)}).values()
+        one, two = (process(*command, jobs).seconds for jobs in (1, 2))
         rows.append([name, _span(one), f"{one / two:.2f}x"])
+    shutil.rmtree(many)
     yield table(["`predict` on", "One worker", "Two"], rows)
 
 

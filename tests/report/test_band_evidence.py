@@ -7,6 +7,7 @@ from soundscene import Audio, InputError, SceneClassifier, explain
 
 RATE, SECONDS = 8000, 2
 LOW, MIDDLE, HIGH = (340, 620), (1000, 1480), (2500, 3380)
+every_system = pytest.mark.parametrize("system", ["default", "mfdwc", "hog-learned"])
 
 
 def noise(band, change, rng):
@@ -33,7 +34,7 @@ def strongest_overlaps(evidence, edges, bands):
     return any(band and band[0] < edges[zone + 1] and edges[zone] < band[1] for band in bands)
 
 
-@pytest.mark.parametrize("system", ["default", "mfdwc", "hog-learned"])
+@every_system
 @pytest.mark.parametrize(
     ("change", "band"), [("level", HIGH), ("modulation", MIDDLE)], ids=["level", "modulation"]
 )
@@ -47,22 +48,11 @@ def test_the_one_band_that_differs_is_found_from_either_side(system, change, ban
         assert strongest_overlaps(model.profile.importance[label], model.profile.edges, [band])
 
 
-MEMORISES = pytest.mark.xfail(
-    reason="on 12 clips a class, HOG memorises the CQT's lowest bands, and its profile shows that"
-)
-
-
-@pytest.mark.parametrize(
-    ("system", "change"),
-    [
-        *((system, "modulation") for system in ("default", "mfdwc", "hog-learned")),
-        *((system, "level") for system in ("default", "mfdwc")),
-        pytest.param("hog-learned", "level", marks=MEMORISES),
-    ],
-)
+@every_system
+@pytest.mark.parametrize("change", ["level", "modulation"])
 def test_each_of_several_classes_gets_its_own_band(system, change):
     rng, bands = np.random.default_rng(0), [None, LOW, MIDDLE, HIGH]
-    model = trained(system, bands, change, rng, each=12)
+    model = trained(system, bands, change, rng)
     for label, band in list(enumerate(bands))[1:]:
         assert strongest_overlaps(model.profile.importance[label], model.profile.edges, [band])
     explanation = explain(model, noise(LOW, change, rng))
@@ -70,6 +60,14 @@ def test_each_of_several_classes_gets_its_own_band(system, change):
     # The clip differs from the runner-up in the runner-up's band too.
     differing = [LOW, bands[explanation.runner_up]]
     assert strongest_overlaps(explanation.zones, explanation.edges, differing)
+
+
+@every_system
+def test_clips_known_by_heart_lend_no_evidence_to_zones_that_never_differ(system):
+    bands = [None, LOW, MIDDLE, HIGH]
+    profile = trained(system, bands, "level", np.random.default_rng(0), each=12).profile
+    under_every_band = profile.edges[1:] < LOW[0] - 100
+    assert abs(profile.importance[:, under_every_band].mean()) < 0.25
 
 
 def test_zones_add_up_to_the_evidence_of_the_only_descriptor(odd_model):

@@ -21,11 +21,16 @@ from soundscene.systems.settings import Branch, Classifier, Ridge, Svm
 
 
 class FittedBranch(NamedTuple):
-    """A branch with its search settled, its chain, and the scores of the windows held out."""
+    """A branch with its search settled, its chain, and the scores of the windows held out.
+
+    `without` has the chain that was fitted without each inner fold. A search keeps none, as one
+    for every point of its grid would take too much memory.
+    """
 
     branch: Branch
     chain: Chain
     held_out: Scores | None
+    without: dict[int, Chain]
 
 
 def fit_branch(
@@ -36,19 +41,21 @@ def fit_branch(
     Every stage is fitted again for each inner fold. With no folds the settings are the defaults.
     """
     grid, held = grid_of(branch.classifier), folds != ALWAYS_TRAINED
-    held_out = None
+    held_out, without = None, {}
     if held.any():
         logits = np.zeros((len(grid), len(folds), examples.labels.max() + 1))
         familiarity = np.zeros(logits.shape[:2])
-        for fold in np.unique(folds[held]):
+        for fold in np.unique(folds[held]).tolist():
             training, testing = examples.subset(folds != fold), examples.subset(folds == fold)
             for point, chain in enumerate(_chains(branch, grid, training, analysis, seed)):
                 place = point, folds == fold
                 logits[place], familiarity[place] = chain.score(testing.windows)
+                if len(grid) == 1:
+                    without[fold] = chain
         best = _best(logits[:, held], examples.subset(held)) if len(grid) > 1 else 0
         grid, held_out = grid[best:], Scores(logits[best, held], familiarity[best, held])
     [chain] = _chains(branch, grid[:1], examples, analysis, seed)
-    return FittedBranch(replace(branch, classifier=grid[0]), chain, held_out)
+    return FittedBranch(replace(branch, classifier=grid[0]), chain, held_out, without)
 
 
 def grid_of(classifier: Classifier) -> list[Classifier]:

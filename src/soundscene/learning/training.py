@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec.structs import replace
 
+from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Integers
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.parallel import Workers
@@ -24,7 +25,9 @@ from soundscene.systems.settings import Branch, System
 def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
     """A model of the whole corpus, with its band profile."""
     workers.progress("Training", 0, 1)
-    model = Trainer(corpus, range(len(corpus.clips)), seed).model(system)
+    trainer = Trainer(corpus, range(len(corpus.clips)), seed)
+    model = trainer.model(system)
+    models = trainer.inner_models(model)
     workers.progress("Training", 1, 1)
     if lost := sorted(set(corpus.dataset.labels) - set(model.classes)):
         note(f"left out, as all their clips are silent: {some(list(map(str, lost)))}")
@@ -35,7 +38,7 @@ def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
             "too few recordings to hold any out: the probabilities are uncalibrated, "
             "and no sound will be called unfamiliar"
         )
-    return replace(model, profile=band_profile(model, corpus, workers, seed))
+    return replace(model, profile=band_profile(models, trainer.clips_by_fold(), workers, seed))
 
 
 class Trainer:
@@ -82,6 +85,27 @@ class Trainer:
             familiarity=familiarity,
             training=self._record(),
         )
+
+    def inner_models(self, model: Model) -> dict[int, Model]:
+        """For each inner fold, `model` with the chains that were fitted without that fold.
+
+        An uncalibrated model has no such chains, and stands for every fold itself.
+        """
+        models = dict.fromkeys([ALWAYS_TRAINED, *self._folds.tolist()], model)
+        if model.calibrated:
+            each = [self._fit(branch, True).without for branch in model.system.branches]
+            for fold in each[0]:
+                models[fold] = replace(model, chains=tuple(chains[fold] for chains in each))
+        return models
+
+    def clips_by_fold(self) -> list[dict[int, list[Clip]]]:
+        """For each class, its clips in each inner fold that has any."""
+        classes: list[dict[int, list[Clip]]] = [{} for _ in self._classes]
+        starts = np.cumsum([0] + [self._corpus.clips[index].windows for index in self._indices])
+        for index, start in zip(self._indices, starts[:-1], strict=True):
+            own = classes[self._labels[start]].setdefault(int(self._folds[start]), [])
+            own.append(self._corpus.dataset.clips[index])
+        return classes
 
     def _fit(self, branch: Branch, calibrate: bool) -> FittedBranch:
         needs_folds = calibrate or len(grid_of(branch.classifier)) > 1

@@ -166,7 +166,7 @@ def test_an_evaluation_set_is_never_trained_on():
 
 def test_an_evaluation_set_that_repeats_the_development_set_says_so():
     _, result = measured_sets(spectrograms(["a", "b"], 10), spectrograms(["a", "b"], 4))
-    assert "4 recording(s) on both sides" in result.caveats[0]
+    assert "4 recordings on both sides" in result.caveats[0]
 
 
 def test_classes_that_only_the_evaluation_set_has_are_left_out():

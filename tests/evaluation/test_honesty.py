@@ -63,7 +63,7 @@ def test_identical_audio_is_one_group_and_lone_files_get_a_caveat():
     fold_of = dict(zip(map(id, result.clips), result.folds, strict=True))
     assert all(fold_of[id(a)] == fold_of[id(b)] for a, b in zip(clips, copies, strict=False))
     assert "22 clips in 12 groups" in result.split
-    assert "12 file(s) had to be their own group" in result.caveats[0]
+    assert "No group is known for 12 files" in result.caveats[0]
     assert "--group-by" in result.caveats[0]
 
 
@@ -92,7 +92,7 @@ def test_given_folds_are_kept_and_their_leaks_counted():
     clips, labels = scenes({"rain": 6, "traffic": 6})
     result = soundscene.evaluate(clips, labels, groups=[0, 0, *range(1, 11)], folds=[1, 2] * 6)
     assert result.clips == clips[0::2] + clips[1::2]
-    assert result.caveats == ["These folds have 1 recording(s) on both sides."]
+    assert result.caveats == ["These folds have 1 recording on both sides."]
 
 
 @pytest.mark.parametrize("system", ["default", "mfdwc"])
@@ -132,7 +132,7 @@ def test_overlap_with_the_training_data_is_found_under_any_name(model, scene_fol
     soundfile.write(tmp_path / "renamed.flac", samples, rate)
     sure, likely = caveats([tmp_path / "renamed.flac", *clips[1:]], ["w", "a001", "a002", "z"])
     assert "1 of 4 clips are from audio that the model was trained on" in sure
-    assert "2 clip(s) have the name of a group" in likely
+    assert "a group of the same name as that of 2 clips" in likely
 
 
 def test_overlap_is_found_between_long_files_and_their_excerpts(tmp_path):

@@ -78,3 +78,5 @@ def test_explanation_shows_its_figures(show, odd_model, write_scene, tmp_path):
     assert page.locator("img").count() == 3
     for text in (FILE_NAME, *odd_model.classes):
         assert text in page.inner_text("main")
+    zones = page.get_by_role("region", name="Evidence for each class by frequency")
+    assert zones.evaluate("box => box.scrollWidth == box.clientWidth")

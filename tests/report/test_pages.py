@@ -1,15 +1,20 @@
 import io
 import re
 from base64 import b64decode
+from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
 import soundfile
 
-from soundscene import Audio, Excerpt, Note, SceneClassifier, Spectrogram
+from soundscene import Audio, Excerpt, Note, SceneClassifier, Spectrogram, explain
+from soundscene.features.textures import TEXTURES
 from soundscene.report.excerpts import loudest_excerpt
+from soundscene.report.glossary import MEANINGS
 from soundscene.report.mistakes import confident_mistakes
 from soundscene.report.pages import evaluation_page, explanation_page
+from soundscene.systems.settings import PaperDescriptor
 
 WRONG = np.array([[0.1, 0.9], [0.8, 0.2]])
 
@@ -27,7 +32,7 @@ def test_page_gives_the_scores_the_split_and_the_comparison(evaluation_of):
     ]
     page = " ".join(evaluation_page(results, title="City", audio=False).split())
     assert "<strong>100.0 %</strong> accuracy for better" in page
-    assert re.search("worse<td>50.0 % <td>-50.0 .*>exceeds the noise", page)
+    assert re.search("worse<td>50.0 % <td>-50.0<br>.*>exceeds the noise", page)
     for words in ("two folds", "Beware.", "There were no mistakes.", "<b>bus</b> taken for"):
         assert words in page
 
@@ -106,6 +111,39 @@ def test_explanation_gives_the_model_and_the_verdict(odd_model, write_scene, tmp
     for words in ("new.wav", "$x^$", "Filters (uniform)", "8,000", "24 clips of 3 classes"):
         assert words in page
     assert tmp_path.name not in page
+
+
+@pytest.mark.parametrize("seconds", [1, 3, 120])
+def test_explanation_warns_of_audio_that_was_trained_on(write_scene, tmp_path, seconds):
+    known = write_scene(tmp_path / "known.wav", "rain", seconds=seconds)
+    other = write_scene(tmp_path / "other.wav", "traffic")
+    new = write_scene(tmp_path / "new.wav", "birdsong", seconds=seconds)
+    classifier = SceneClassifier("logmel", settings={"window": 1})
+    with pytest.warns(Note, match="too few recordings"):
+        model = classifier.fit([known, other], ["rain", "traffic"]).model_
+    renamed = known.rename(tmp_path / "renamed.wav")
+    assert "was trained on this audio" in explanation_page(model, title="", clip=renamed)
+    page = explanation_page(model, title="", clip=new)
+    assert "was trained on this audio" not in page
+    assert "No recording was held out" in page
+
+
+@pytest.mark.parametrize(("share", "warns"), [(0.4, True), (0.6, False)])
+def test_explanation_warns_when_most_of_the_lead_is_unexplained(
+    odd_model, write_scene, tmp_path, monkeypatch, share, warns
+):
+    clip = write_scene(tmp_path / "new.wav", "traffic")
+    found = explain(odd_model, clip)
+    odds = found.prediction.probabilities
+    assert np.exp(found.lead) == pytest.approx(odds["$x^$"] / odds[found.runner_up])
+    partial = replace(found, zones=np.full(15, share * found.lead / 15))
+    monkeypatch.setattr("soundscene.report.pages.explain", lambda *_: partial)
+    assert ("The answer leads by" in explanation_page(odd_model, title="", clip=clip)) == warns
+
+
+def test_glossary_has_every_descriptor():
+    titles = {kind.title.lower() for kind in get_args(PaperDescriptor)}
+    assert set(MEANINGS) == titles | set(TEXTURES)
 
 
 def test_model_of_spectrograms_has_a_page():

@@ -19,6 +19,11 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{100 * share:.1f} %"
 
 
+def counted(count: int, noun: str) -> str:
+    """A number of things: "1 clip", "2 clips"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def clock(seconds: float) -> str:
     """Hours, minutes and seconds."""
     minutes, tenths = divmod(round(seconds * 10), 600)

@@ -14,6 +14,7 @@ from soundscene.audio.clips import Clip, Excerpt, path_of
 from soundscene.base.errors import InputError, Note, UsageError
 from soundscene.base.files import check_writable, write_text
 from soundscene.base.parallel import Workers, cluster
+from soundscene.base.wording import counted
 from soundscene.datasets.files import TABLE_SUFFIXES, is_audio, is_file
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ def session(
     except OSError as error:
         raise _exit(f"error: {error.filename or 'output'}: {error.strerror}", 1) from error
     if run.skipped:
-        raise _exit(f"{run.skipped} input(s) could not be used; the rest was done", 1)
+        raise _exit(f"{counted(run.skipped, 'input')} could not be used; the rest was done", 1)
 
 
 def say(message: str) -> None:

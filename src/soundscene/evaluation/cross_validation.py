@@ -10,9 +10,11 @@ from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Integers
 from soundscene.base.errors import InputError, some
 from soundscene.base.parallel import Workers
+from soundscene.base.wording import counted
 from soundscene.datasets.dataset import Dataset, Fold, dataset_of
 from soundscene.evaluation.result import Evaluation
-from soundscene.learning.corpus import Corpus, describe, describe_as, group_hash
+from soundscene.learning.corpus import Corpus, describe, describe_as
+from soundscene.learning.fingerprints import group_hash
 from soundscene.learning.splits import grouped_folds
 from soundscene.learning.training import Trainer
 from soundscene.model.chain import Scores
@@ -107,7 +109,8 @@ def split_of(corpus: Corpus, seed: int) -> Split:
     if dataset.folds:
         folds = dataset.folds
         shared = set().union(*(np.intersect1d(groups[a], groups[b]) for a, b in folds))
-        caveats = [f"These folds have {len(shared)} recording(s) on both sides."] * bool(shared)
+        leak = f"These folds have {counted(len(shared), 'recording')} on both sides."
+        caveats = [leak] * bool(shared)
     else:
         numbers = grouped_folds(labels, groups, seed)
         folds = [Fold(*map(np.flatnonzero, (numbers != k, numbers == k))) for k in set(numbers)]
@@ -128,11 +131,11 @@ def split_of(corpus: Corpus, seed: int) -> Split:
             f"{grouping}, into {groups.max() + 1}; `--group-by` can name the recordings otherwise"
         )
     if skipped := sum(len(f.test) for f in folds) - sum(len(f.test) for f in testable):
-        caveats.append(f"{skipped} clip(s) were not scored: no other fold has their class.")
+        caveats.append(f"Not scored, as no other fold has the class: {counted(skipped, 'clip')}.")
     if untested:
         caveats.append(f"Not measured, having no sound on one side of the split: {untested}.")
     how = dataset.folding or f"folds that keep each group whole (seed {seed})"
-    sizes = f"{len(testable)} fold(s), {len(groups)} clips in {groups.max() + 1} groups"
+    sizes = f"{counted(len(testable), 'fold')}, {len(groups)} clips in {groups.max() + 1} groups"
     return Split(testable, f"{how}: {sizes}, {grouping}", caveats)
 
 
@@ -141,9 +144,9 @@ def _ungrouped(corpus: Corpus, what: str) -> list[str]:
     named = {number for name, number in pairs if name is not None}
     alone = corpus.groups.max() + 1 - len(named)
     return [
-        f"{alone} file(s) had to be their own group, so the {what} assumes that they are separate "
-        "recordings. If some share one, name the groups: by a subfolder a recording, a `group` "
-        "column, `--group-by REGEX`, or `groups=` in Python."
+        f"No group is known for {counted(alone, 'file')}, so each is its own group, and the "
+        f"{what} assumes that they are separate recordings. If some share one, name the groups: by "
+        "a subfolder a recording, a `group` column, `--group-by REGEX`, or `groups=` in Python."
     ] * bool(alone)
 
 
@@ -160,8 +163,9 @@ def _overlap(model: Model, corpus: Corpus) -> list[str]:
         f"{len(corpus.clips)} clips are from audio that the model was trained on."
     )
     likely = (
-        f"{related} clip(s) have the name of a group that the model was trained on. If it is the "
-        "same recording, this data overlaps the training data, and the figure is too high."
+        f"The model was trained on a group of the same name as that of {counted(related, 'clip')}. "
+        "If it is the same recording, this data overlaps the training data, and the figure is "
+        "too high."
     )
     return [certain] * bool(same) + [likely] * bool(related)
 
@@ -192,7 +196,7 @@ def _evaluation(
     tested = np.concatenate([fold.test for fold in split.folds])
     number = {label: index for index, label in enumerate(classes)}
     silent = np.array([prediction.label is None for prediction in predictions])
-    mute = f"{silent.sum()} silent clip(s) count as mistakes, and are not among the confusions."
+    mute = f"Counted as wrong, but not as confusions: {counted(silent.sum(), 'silent clip')}."
     return Evaluation(
         system=name,
         classes=classes,

@@ -1,22 +1,20 @@
 """A data set described once, for every fold, search and calibration to reuse."""
 
-import hashlib
-import os
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from soundscene.audio.clips import Clip, Excerpt, Spectrogram, name_of, path_of
+from soundscene.audio.clips import Clip, name_of, path_of
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset
+from soundscene.learning.fingerprints import clip_hashes, window_hash
 from soundscene.model.analysis import Analysis, choose_analysis, read_headers, sounds_of
 from soundscene.model.description import augmented_rows, rows_of, spectrograms_of
 from soundscene.model.model import MOST_CLASSES
@@ -102,16 +100,6 @@ def describe_as(
     return Corpus(dataset, analysis, clips, _join_groups(dataset, clips))
 
 
-def short_hash(content: bytes | memoryview) -> int:
-    """48 bits of a hash: small to keep, and enough to tell a million clips apart."""
-    return int.from_bytes(hashlib.sha256(content).digest()[:6])
-
-
-def group_hash(name: str) -> int:
-    """What a model file keeps of a group's name."""
-    return short_hash(name.encode(errors="surrogatepass"))
-
-
 def _check_classes(classes: set[Label]) -> None:
     if len(classes) > MOST_CLASSES:
         raise InputError(f"there are {len(classes)} classes, over the limit of {MOST_CLASSES}")
@@ -129,8 +117,7 @@ def _describe_clip(
     for _, _, signal in sounds_of(clip, analysis):
         if signal is None:
             continue
-        values = signal.log_power if isinstance(signal, Spectrogram) else signal
-        hashes.append(short_hash(np.ascontiguousarray(values).data))
+        hashes.append(window_hash(signal))
         spectrograms = spectrograms_of(signal, analysis, list(copies))
         for recipe, count in copies.items():
             spectrogram = spectrograms[recipe.front_end]
@@ -138,21 +125,7 @@ def _describe_clip(
             if count:
                 rng = np.random.default_rng([seed, hashes[-1]])
                 augmented[recipe].append(augmented_rows(recipe, spectrogram, count, rng))
-    fingerprint, path = short_hash(np.array(hashes, np.int64).data), path_of(clip)
-    is_long = len(hashes) > 1 or (isinstance(clip, Excerpt) and (clip.start or clip.end))
-    file_hash = _file_hash(path) if path and is_long else None
-    return DescribedClip(rows, augmented, fingerprint, file_hash)
-
-
-def _file_hash(path: Path) -> int:
-    """Tells one long recording from another by its size and a few samples of its bytes."""
-    with path.open("rb") as file:
-        size = file.seek(0, os.SEEK_END)
-        pieces = [str(size).encode()]
-        for eighth in range(8):
-            file.seek(size * eighth // 8)
-            pieces.append(file.read(4096))
-    return short_hash(b"".join(pieces))
+    return DescribedClip(rows, augmented, *clip_hashes(clip, hashes))
 
 
 def _join_groups(dataset: Dataset, clips: list[DescribedClip]) -> Integers:

@@ -10,9 +10,10 @@ from soundscene.base.arrays import Integers
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.learning.branches import FittedBranch, fit_branch, grid_of
-from soundscene.learning.corpus import Corpus, group_hash
+from soundscene.learning.corpus import Corpus
 from soundscene.learning.examples import Examples
 from soundscene.learning.familiarity import fit_familiarity
+from soundscene.learning.fingerprints import group_hash
 from soundscene.learning.fusion import fit_fusion, mean_fusion
 from soundscene.learning.profile import band_profile
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds

@@ -50,6 +50,12 @@ class Explanation:
     spectrogram: Spectrogram
     start: float
 
+    @property
+    def lead(self) -> float:
+        """How far the label is ahead of the runner-up, in nats."""
+        second, first = sorted(self.prediction.probabilities.values())[-2:]
+        return float(np.log(first / max(second, 1e-300)))
+
 
 def zone_edges(analysis: Analysis) -> Floats:
     """The limits in hertz of the zones: even in mels, or in a given spectrogram's bands."""

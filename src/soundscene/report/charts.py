@@ -38,6 +38,7 @@ def spectrogram_chart(explanation: Explanation) -> Figure:
     ax = figure.subplots()
     figures.draw_spectrogram(ax, explanation.spectrogram, explanation.start)
     figures.hertz_axis(ax, explanation.edges, vertical=True)
+    ax.set_facecolor("black")  # The zones reach a little past the bands.
     return figure
 
 
@@ -50,6 +51,7 @@ def evidence_chart(explanation: Explanation) -> Figure:
     ax.barh(edges[:-1], zones, np.diff(edges), align="edge", color=colours, edgecolor="white")
     ax.axvline(0, color=INK, linewidth=0.8)
     figures.hertz_axis(ax, edges, vertical=True)
+    ax.locator_params("x", nbins=5)
     ax.set_xlabel("Evidence for the answer (nats)")
     ax.spines[["top", "right"]].set_visible(False)
     return figure

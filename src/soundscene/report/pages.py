@@ -17,9 +17,11 @@ from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats
 from soundscene.base.wording import percent, shortened
 from soundscene.evaluation.result import Evaluation, differences
+from soundscene.learning.fingerprints import was_trained_on
 from soundscene.model.explanation import explain
 from soundscene.model.model import Model
 from soundscene.report import charts, figures
+from soundscene.report.glossary import MEANINGS
 from soundscene.report.mistakes import clip_name, confident_mistakes
 from soundscene.systems.table import settings_of, steps_of
 
@@ -75,6 +77,7 @@ def explanation_page(model: Model, *, title: str, clip: Clip | None) -> str:
             for branch, stage in model.filter_banks
         ],
         name=None if clip is None else clip_name(clip),
+        is_known=clip is not None and was_trained_on(model, clip),
         explanation=None if clip is None else explain(model, clip),
     )
 
@@ -101,7 +104,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(charts=charts, most_confused=figures.most_confused, zip=zip)
+    environment.globals.update(
+        charts=charts, meanings=MEANINGS, most_confused=figures.most_confused, zip=zip
+    )
     environment.filters.update(
         data_url=_data_url,
         hertz=lambda value: f"{float(f'{value:.3g}'):,.0f}",

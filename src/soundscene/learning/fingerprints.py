@@ -1,0 +1,59 @@
+"""Short hashes that tell whether two clips are the same sound, and keep none of it."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from soundscene.audio.clips import Clip, Excerpt, Spectrogram, path_of
+from soundscene.base.arrays import Floats
+from soundscene.base.errors import held_notes
+from soundscene.model.analysis import sounds_of
+from soundscene.model.model import Model
+
+_MOST_WINDOWS_COMPARED = 100  # A longer clip is known by its file alone.
+
+
+def window_hash(signal: Floats | Spectrogram) -> int:
+    """A hash of one window's samples or spectrogram."""
+    values = signal.log_power if isinstance(signal, Spectrogram) else signal
+    return _short_hash(np.ascontiguousarray(values).data)
+
+
+def clip_hashes(clip: Clip, windows: Sequence[int]) -> tuple[int, int | None]:
+    """A hash of the windows' hashes, and one of a long file, which may be cut in other ways."""
+    fingerprint, path = _short_hash(np.array(windows, np.int64).data), path_of(clip)
+    is_long = len(windows) > 1 or (isinstance(clip, Excerpt) and (clip.start or clip.end))
+    return fingerprint, _file_hash(path) if path and is_long else None
+
+
+def group_hash(name: str) -> int:
+    """What a model file keeps of a group's name."""
+    return _short_hash(name.encode(errors="surrogatepass"))
+
+
+def was_trained_on(model: Model, clip: Clip) -> bool:
+    """Whether a model was trained on this very sound, or on some of this long file."""
+    with held_notes():  # They are given when the clip is classified.
+        heard = (one.signal for one in sounds_of(clip, model.analysis) if one.signal is not None)
+        windows = list(map(window_hash, islice(heard, _MOST_WINDOWS_COMPARED)))
+    return not set(model.training.fingerprints.tolist()).isdisjoint(clip_hashes(clip, windows))
+
+
+def _short_hash(content: bytes | memoryview) -> int:
+    """48 bits of a hash: small to keep, and enough to tell a million clips apart."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:6])
+
+
+def _file_hash(path: Path) -> int:
+    """Tells one long recording from another by its size and a few samples of its bytes."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        pieces = [str(size).encode()]
+        for eighth in range(8):
+            file.seek(size * eighth // 8)
+            pieces.append(file.read(4096))
+    return _short_hash(b"".join(pieces))

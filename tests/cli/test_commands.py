@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -152,3 +153,10 @@ def test_download_shows_licence_and_size_and_waits_for_a_yes(tmp_path):
 def test_systems_lists_settings_in_the_form_that_set_takes():
     assert "hog-learned" in run("systems").stdout
     assert "parts=WA,dA,WD\n" in run("systems", "mfdwc").stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="closes a stream before the program starts")
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_closed_stream_does_not_stop_a_command(stream):
+    done = run("systems", preexec_fn=lambda: os.close(stream))
+    assert ("hog-learned" in done.stdout) == (stream != 1)

@@ -4,7 +4,9 @@ Commands import what they need when they run, so that each starts as quickly as 
 """
 
 import io
+import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -56,6 +58,9 @@ def _overview(
 
 def main() -> None:
     """Run the command line."""
+    for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
+        if getattr(sys, name) is None:  # Closed, as for a service.
+            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     app(prog_name="soundscene")

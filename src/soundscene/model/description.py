@@ -1,6 +1,6 @@
 """A window to rows: the front ends and descriptors that a recipe names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
@@ -65,7 +65,8 @@ def augmented_rows(
     return np.concatenate([_part_rows(recipe, copy) for copy in copies])
 
 
-def descriptor_columns(recipe: Recipe, analysis: Analysis) -> dict[str, slice]:
+@lru_cache(maxsize=16)
+def descriptor_columns(recipe: Recipe, analysis: Analysis) -> Mapping[str, slice]:
     """Where each descriptor's values stand in a row, by title."""
     [window] = spectrograms_of(silence(analysis), analysis, [recipe]).values()
     blocks = _blocks(recipe, window.log_power)
@@ -131,11 +132,7 @@ def _describe(descriptor: settings.PaperDescriptor, log_power: Floats) -> Floats
             coarse, fine = coefficients.wavelet_coefficients(
                 log_power, wavelet=wavelet, levels=levels
             )
-            halves = {"A": coarse, "D": fine}
-            return _statistics(
-                [halves[half] if kind == "W" else coefficients.deltas(halves[half])
-                 for kind, half in map(tuple, parts)]
-            )  # fmt: skip
+            return _statistics([_wavelet_part(name, coarse, fine) for name in parts])
         case settings.Cepstrum(count, blocks, order, width, per_frame):
             cepstrum = coefficients.cepstrum(log_power, count=count, blocks=blocks)
             stack = coefficients.with_deltas(cepstrum, order=order, width=width)
@@ -146,6 +143,12 @@ def _describe(descriptor: settings.PaperDescriptor, log_power: Floats) -> Floats
             image = hog.smooth_frames(log_power, round(blur * log_power.shape[1]))
             image = hog.resize_bands(image, height) if height else image
             return hog.mean_hog(image, cell_height, cell_width).reshape(1, -1)
+
+
+def _wavelet_part(name: str, approximation: Floats, detail: Floats) -> Floats:
+    """WA and WD name the two halves, and dA and dD their deltas."""
+    half = approximation if name.endswith("A") else detail
+    return half if name.startswith("W") else coefficients.deltas(half)
 
 
 def _statistics(parts: list[Floats]) -> Floats:

@@ -132,6 +132,7 @@ def test_an_output_is_never_lost_to_a_failed_run_or_written_over_an_input(model_
         ("evaluate . --system best", 2, "no system 'best'"),
         ("evaluate . --model a --system mfdwc", 2, "takes no --system"),
         ("train . -o a --set levels", 2, "KEY=VALUE"),
+        ("explain a . -o b.html", 2, "one file is explained at a time"),
         ("listen a -", 2, "needs --rate"),
         ("download everything", 2, "no public set"),
     ],

@@ -70,6 +70,29 @@ def test_clips_known_by_heart_lend_no_evidence_to_zones_that_never_differ(system
     assert abs(profile.importance[:, under_every_band].mean()) < 0.25
 
 
+def joined(*clips):
+    return Audio(np.concatenate([clip.samples for clip in clips]), RATE)
+
+
+def test_a_band_that_sounds_only_later_in_long_recordings_is_found():
+    rng, bands = np.random.default_rng(0), [None, HIGH] * 5
+    clips = [joined(*(noise(own, "level", rng) for own in (None, b, b, b))) for b in bands]
+    classifier = SceneClassifier(settings={"window": SECONDS})
+    profile = classifier.fit(clips, [0, 1] * 5, groups=range(10)).model_.profile
+    assert strongest_overlaps(profile.importance[1], profile.edges, [HIGH])
+    assert profile.importance[1].max() > 0.2
+
+
+def test_a_mixed_recording_is_explained_by_the_windows_that_agree_with_its_label():
+    rng = np.random.default_rng(0)
+    model = trained("mfdwc", [None, HIGH], "level", rng)
+    pieces = [noise(HIGH if piece % 4 else None, "level", rng) for piece in range(32)]
+    explanation = explain(model, joined(*pieces))
+    assert (explanation.prediction.label, explanation.start) == (1, SECONDS)
+    assert strongest_overlaps(explanation.zones, explanation.edges, [HIGH])
+    assert explanation.zones.sum() > explanation.lead > 1
+
+
 def test_zones_add_up_to_the_evidence_of_the_only_descriptor(odd_model):
     explanation = explain(odd_model, noise(LOW, "level", np.random.default_rng(0)))
     [whole] = explanation.descriptors.values()

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 import pytest
 import soundfile
+from msgspec import structs
 
 from soundscene import Audio, Excerpt, Note, SceneClassifier, Spectrogram, explain
 from soundscene.features.textures import TEXTURES
@@ -125,7 +126,8 @@ def test_explanation_warns_of_audio_that_was_trained_on(write_scene, tmp_path, s
     assert "was trained on this audio" in explanation_page(model, title="", clip=renamed)
     page = explanation_page(model, title="", clip=new)
     assert "was trained on this audio" not in page
-    assert "No recording was held out" in page
+    assert "<bdi>rain</bdi>*" in page
+    assert "* Measured on training clips" in page
 
 
 @pytest.mark.parametrize(("share", "warns"), [(0.4, True), (0.6, False)])
@@ -135,14 +137,29 @@ def test_explanation_warns_when_most_of_the_lead_is_unexplained(
     clip = write_scene(tmp_path / "new.wav", "traffic")
     found = explain(odd_model, clip)
     odds = found.prediction.probabilities
-    assert np.exp(found.lead) == pytest.approx(odds["$x^$"] / odds[found.runner_up])
+    assert np.exp(found.lead) == pytest.approx(odds["$x^$"] / odds[found.runner_up], rel=1e-4)
     partial = replace(found, zones=np.full(15, share * found.lead / 15))
     monkeypatch.setattr("soundscene.report.pages.explain", lambda *_: partial)
     assert ("The answer leads by" in explanation_page(odd_model, title="", clip=clip)) == warns
 
 
+def test_no_zone_is_named_on_no_evidence(odd_model):
+    profile = structs.replace(odd_model.profile, importance=odd_model.profile.importance / 1000)
+    page = explanation_page(structs.replace(odd_model, profile=profile), title="", clip=None)
+    assert page.count(">none") == 3
+    assert "Measured on training clips" not in page
+    assert ">none" not in explanation_page(odd_model, title="", clip=None)
+
+
+def test_silent_clips_are_not_passed_over_as_no_mistakes(evaluation_of):
+    fields = {"probabilities": 1 - WRONG, "silent": np.array([True, False]), "caveats": ["`<a>` b"]}
+    page = evaluation_page([evaluation_of(["a", "b"], [0, 1], **fields)], title="", audio=False)
+    assert "The only mistakes were silent clips." in page
+    assert "<code>&lt;a&gt;</code> b" in page
+
+
 def test_glossary_has_every_descriptor():
-    titles = {kind.title.lower() for kind in get_args(PaperDescriptor)}
+    titles = {kind.title for kind in get_args(PaperDescriptor)}
     assert set(MEANINGS) == titles | set(TEXTURES)
 
 

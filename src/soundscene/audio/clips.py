@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -115,6 +115,15 @@ def path_of(clip: Clip) -> Path | None:
     if isinstance(clip, Excerpt):
         return Path(clip.path)
     return Path(clip) if isinstance(clip, str | os.PathLike) else None
+
+
+def rest_of(clip: Clip, start: float) -> Clip:
+    """A clip from `start` seconds on. An excerpt's times are those of its file."""
+    if isinstance(clip, Audio):
+        return Audio(clip.samples[round(start * clip.sample_rate) :], clip.sample_rate)
+    if isinstance(clip, Spectrogram):
+        return clip.holding(clip.log_power[:, round(start * clip.frame_rate) :])
+    return replace(clip, start=start) if isinstance(clip, Excerpt) else Excerpt(clip, start)
 
 
 def name_of(clip: Clip) -> str:

@@ -14,7 +14,7 @@ from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import replacing, write_text
 from soundscene.cli import options, text
 from soundscene.cli.session import check_output, say, session
-from soundscene.datasets.files import audio_files
+from soundscene.datasets.files import audio_files, is_folder
 from soundscene.formats.results import prediction_lines, segment_lines, window_lines
 
 Result = TypeVar("Result")
@@ -164,6 +164,8 @@ def explain(
         from soundscene.model.model import load
         from soundscene.report.pages import explanation_page
 
+        if file and is_folder(file):
+            raise UsageError(f"{file}: is a folder, but one file is explained at a time")
         check_output(output, [model_file, file or model_file])
         clip = run.clip(file) if file else None
         write_text(output, explanation_page(load(model_file), title=model_file.name, clip=clip))

@@ -29,12 +29,13 @@ _MOST_COPIES_IN_ALL = 60_000  # A large data set brings its own variety, and has
 class DescribedClip:
     """Under each recipe, the rows of each window that is not silent, and of its copies.
 
-    `fingerprint` is a hash of the audio. A long file, which may be cut in other ways elsewhere,
-    also has a `file_hash`.
+    The windows begin at `starts`, in seconds. `fingerprint` is a hash of the audio. A long file,
+    which may be cut in other ways elsewhere, also has a `file_hash`.
     """
 
     rows: dict[Recipe, list[Floats]]
     copies: dict[Recipe, list[Floats]]
+    starts: list[float]
     fingerprint: int
     file_hash: int | None
 
@@ -47,7 +48,7 @@ class DescribedClip:
     @property
     def windows(self) -> int:
         """How many windows are not silent."""
-        return len(next(iter(self.rows.values())))
+        return len(self.starts)
 
 
 @dataclass(frozen=True)
@@ -113,10 +114,11 @@ def _describe_clip(
 ) -> DescribedClip:
     rows: dict[Recipe, list[Floats]] = {recipe: [] for recipe in copies}
     augmented: dict[Recipe, list[Floats]] = {recipe: [] for recipe in copies if copies[recipe]}
-    hashes = []
-    for _, _, signal in sounds_of(clip, analysis):
+    starts, hashes = [], []
+    for start, _, signal in sounds_of(clip, analysis):
         if signal is None:
             continue
+        starts.append(start)
         hashes.append(window_hash(signal))
         spectrograms = spectrograms_of(signal, analysis, list(copies))
         for recipe, count in copies.items():
@@ -125,7 +127,7 @@ def _describe_clip(
             if count:
                 rng = np.random.default_rng([seed, hashes[-1]])
                 augmented[recipe].append(augmented_rows(recipe, spectrogram, count, rng))
-    return DescribedClip(rows, augmented, *clip_hashes(clip, hashes))
+    return DescribedClip(rows, augmented, starts, *clip_hashes(clip, hashes))
 
 
 def _join_groups(dataset: Dataset, clips: list[DescribedClip]) -> Integers:

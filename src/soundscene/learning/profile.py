@@ -1,12 +1,13 @@
 """Measuring, while the training clips are at hand, which frequencies matter for each class.
 
-A clip is weighed by the model of the inner fold that held it out. A model that had trained on it
+A window is weighed by the model of the inner fold that held it out. A model that had trained on it
 would credit every zone that it knows by heart.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,38 +15,43 @@ from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
 from soundscene.learning.splits import ALWAYS_TRAINED
-from soundscene.model.analysis import first_signal
+from soundscene.model.analysis import signal_at
 from soundscene.model.description import spectrograms_of
 from soundscene.model.explanation import spectrum_of, zone_edges, zone_evidence
 from soundscene.model.model import BandProfile, Model
+
+# A window, as its clip and its start in seconds.
+Place: TypeAlias = tuple[Clip, float]
+# For each class, the windows that each inner fold holds out, and all of them as `ALWAYS_TRAINED`.
+PlacesByFold: TypeAlias = Sequence[Mapping[int, Sequence[Place]]]
 
 _PAIRS_IN_ALL, _LEAST_PAIRS = 24, 3
 
 
 class Pair(NamedTuple):
-    """Two clips of different classes, and the inner fold of the first."""
+    """Two windows of one fold, and their different classes."""
 
     fold: int
     labels: tuple[int, int]
-    clips: tuple[Clip, Clip]
+    places: tuple[Place, Place]
 
 
 def band_profile(
-    models: Mapping[int, Model],
-    classes: Sequence[Mapping[int, Sequence[Clip]]],
-    workers: Workers,
-    seed: int,
+    models: Mapping[int, Model], classes: PlacesByFold, workers: Workers, seed: int
 ) -> BandProfile:
-    """The mean evidence over pairs of clips. `models`, and each class's clips, are by fold."""
-    pairs = list(held_out_pairs(classes, np.random.default_rng(seed)))
-    trials = [(models[pair.fold], pair.clips) for pair in pairs]
+    """The mean evidence over pairs of windows. `models` has one for each fold."""
+    pairs, count = list(window_pairs(classes, np.random.default_rng(seed))), len(classes)
+    trials = [(models[pair.fold], pair.places) for pair in pairs]
     weighed = workers.strict().map("Weighing bands", _weigh, trials)
-    falls, spectra = zip(*(clip for _, both in weighed for clip in both), strict=True)
-    labels, count = np.ravel([pair.labels for pair in pairs]), len(classes)
+    falls, spectra = zip(*(window for _, both in weighed for window in both), strict=True)
+    labels = np.ravel([pair.labels for pair in pairs])
+    is_held = np.repeat([pair.fold != ALWAYS_TRAINED for pair in pairs], 2)
+    held_out = np.isin(range(count), labels[is_held])
+    counts = is_held == held_out[labels]  # A class that has held-out windows takes no others.
 
-    def class_means(by_clip: Sequence[Floats]) -> Floats:
-        values = np.array(by_clip)
-        return np.array([values[labels == label].mean(axis=0) for label in range(count)])
+    def class_means(by_window: Sequence[Floats]) -> Floats:
+        values = np.array(by_window)
+        return np.array([values[counts & (labels == own)].mean(axis=0) for own in range(count)])
 
     # A class's evidence is how much further its logit falls than the mean of the others'.
     leads = [fall[:, own] - fall.mean(axis=1) for fall, own in zip(falls, labels, strict=True)]
@@ -53,36 +59,35 @@ def band_profile(
         zone_edges(models[ALWAYS_TRAINED].analysis),
         (class_means(leads) * count / (count - 1)).astype(np.float32),
         tuple(class_means(branch).astype(np.float16) for branch in zip(*spectra, strict=True)),
+        tuple(np.flatnonzero(held_out).tolist()),
     )
 
 
-def held_out_pairs(
-    classes: Sequence[Mapping[int, Sequence[Clip]]], rng: np.random.Generator
-) -> Iterator[Pair]:
-    """A few pairs for each class, spread over its clips and over the other classes.
+def window_pairs(classes: PlacesByFold, rng: np.random.Generator) -> Iterator[Pair]:
+    """A few pairs for each class, spread over its windows, its folds and the other classes.
 
-    Both clips are of one held-out fold, unless the class is in none, or is alone in its fold.
+    Only a class that is never held out beside another is paired as `ALWAYS_TRAINED`.
     """
     count = len(classes)
-    draws = [{fold: _shuffled(clips, rng) for fold, clips in own.items()} for own in classes]
+    sizes = Counter(fold for own in classes for fold in own if fold != ALWAYS_TRAINED)
+    draws = [{fold: _shuffled(places, rng) for fold, places in own.items()} for own in classes]
     steps = np.resize(rng.permutation(count - 1), max(_LEAST_PAIRS, _PAIRS_IN_ALL // count))
     for own, by_fold in enumerate(classes):
-        folds = rng.permutation(sorted(by_fold.keys() - {ALWAYS_TRAINED}) or [ALWAYS_TRAINED])
-        for step, fold in zip(steps, cycle(folds.tolist())):
+        folds = sorted(fold for fold in by_fold if sizes[fold] > 1) or [ALWAYS_TRAINED]
+        for step, fold in zip(steps, cycle(rng.permutation(folds).tolist())):
             others = (np.roll(own + np.arange(1, count), -step) % count).tolist()
-            other = next((other for other in others if fold in classes[other]), others[0])
-            rivals = draws[other].get(fold) or draws[other][max(classes[other])]
-            yield Pair(fold, (own, other), (next(draws[own][fold]), next(rivals)))
+            other = next(other for other in others if fold in classes[other])
+            yield Pair(fold, (own, other), (next(draws[own][fold]), next(draws[other][fold])))
 
 
-def _shuffled(clips: Sequence[Clip], rng: np.random.Generator) -> Iterator[Clip]:
-    return cycle([clips[index] for index in rng.permutation(len(clips))])
+def _shuffled(places: Sequence[Place], rng: np.random.Generator) -> Iterator[Place]:
+    return cycle([places[index] for index in rng.permutation(len(places))])
 
 
-def _weigh(trial: tuple[Model, tuple[Clip, Clip]]) -> list[tuple[Floats, list[Floats]]]:
-    """For each of two clips: its zones' evidence against the other, and its spectrum by branch."""
-    model, clips = trial
-    signals = (first_signal(clip, model.analysis) for clip in clips)
+def _weigh(trial: tuple[Model, tuple[Place, Place]]) -> list[tuple[Floats, list[Floats]]]:
+    """For each of two windows: its zones' evidence against the other, and its branches' spectra."""
+    model, places = trial
+    signals = (signal_at(clip, start, model.analysis) for clip, start in places)
     first, second = (spectrograms_of(one, model.analysis, model.system.recipes) for one in signals)
     fronts = [branch.recipe.front_end for branch in model.system.branches]
     evidence = zone_evidence(model, first, second)

@@ -1,11 +1,10 @@
 """From described clips to a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 import numpy as np
 from msgspec.structs import replace
 
-from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Integers
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.parallel import Workers
@@ -15,9 +14,10 @@ from soundscene.learning.examples import Examples
 from soundscene.learning.familiarity import fit_familiarity
 from soundscene.learning.fingerprints import group_hash
 from soundscene.learning.fusion import fit_fusion, mean_fusion
-from soundscene.learning.profile import band_profile
+from soundscene.learning.profile import Place, PlacesByFold, band_profile
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.model.chain import Familiarity, stacked
+from soundscene.model.explanation import LEAST_EVIDENCE
 from soundscene.model.model import Model, Training
 from soundscene.model.results import SILENT, UNKNOWN
 from soundscene.systems.settings import Branch, System
@@ -39,7 +39,13 @@ def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
             "too few recordings to hold any out: the probabilities are uncalibrated, "
             "and no sound will be called unfamiliar"
         )
-    return replace(model, profile=band_profile(models, trainer.clips_by_fold(), workers, seed))
+    profile = band_profile(models, trainer.places(models.keys()), workers, seed)
+    if model.calibrated and abs(profile.importance).max() < LEAST_EVIDENCE:
+        note(
+            "the recordings that were held out could hardly be told apart, so the probabilities "
+            "will be nearly equal: more recordings may help"
+        )
+    return replace(model, profile=profile)
 
 
 class Trainer:
@@ -88,24 +94,22 @@ class Trainer:
         )
 
     def inner_models(self, model: Model) -> dict[int, Model]:
-        """For each inner fold, `model` with the chains that were fitted without that fold.
-
-        An uncalibrated model has no such chains, and stands for every fold itself.
-        """
-        models = dict.fromkeys([ALWAYS_TRAINED, *self._folds.tolist()], model)
+        """`model` as `ALWAYS_TRAINED`, and if calibrated, as fitted without each inner fold."""
+        models = {ALWAYS_TRAINED: model}
         if model.calibrated:
             each = [self._fit(branch, True).without for branch in model.system.branches]
             for fold in each[0]:
                 models[fold] = replace(model, chains=tuple(chains[fold] for chains in each))
         return models
 
-    def clips_by_fold(self) -> list[dict[int, list[Clip]]]:
-        """For each class, its clips in each inner fold that has any."""
-        classes: list[dict[int, list[Clip]]] = [{} for _ in self._classes]
-        starts = np.cumsum([0] + [self._corpus.clips[index].windows for index in self._indices])
-        for index, start in zip(self._indices, starts[:-1], strict=True):
-            own = classes[self._labels[start]].setdefault(int(self._folds[start]), [])
-            own.append(self._corpus.dataset.clips[index])
+    def places(self, folds: Set[int]) -> PlacesByFold:
+        """Each class's windows in those of the inner `folds` that it has, and all of them."""
+        clips, described = self._corpus.dataset.clips, self._corpus.clips
+        places = ((clips[i], start) for i in self._indices for start in described[i].starts)
+        classes: list[dict[int, list[Place]]] = [{} for _ in self._classes]
+        for place, label, own in zip(places, self._labels, self._folds.tolist(), strict=True):
+            for fold in {ALWAYS_TRAINED, own} & folds:
+                classes[label].setdefault(fold, []).append(place)
         return classes
 
     def _fit(self, branch: Branch, calibrate: bool) -> FittedBranch:

@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 from msgspec import Meta
 
-from soundscene.audio.clips import MOST_BANDS, Clip, Spectrogram, name_of
+from soundscene.audio.clips import MOST_BANDS, Clip, Spectrogram, name_of, rest_of
 from soundscene.audio.mixing import mono
 from soundscene.audio.reader import open_audio
 from soundscene.audio.windows import Window, Windower
@@ -127,6 +127,13 @@ def first_signal(clip: Clip, analysis: Analysis) -> Floats | Spectrogram:
     """The first window that is not silent, of a clip whose notes have been given already."""
     with held_notes():
         return next(one.signal for one in sounds_of(clip, analysis) if one.signal is not None)
+
+
+def signal_at(clip: Clip, start: float, analysis: Analysis) -> Floats | Spectrogram:
+    """The window that was heard at `start` seconds; or the first, if a seek there finds nothing."""
+    with suppress(InputError, StopIteration):
+        return first_signal(rest_of(clip, start), analysis)
+    return first_signal(clip, analysis)
 
 
 def silence(analysis: Analysis) -> Floats | Spectrogram:

@@ -7,10 +7,10 @@ between the two sounds then counts once for each zone and once against it. The s
 brought to the window's level, so that loudness alone does not pass for a band.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import cycle, pairwise
-from typing import TypeAlias
+from itertools import cycle, islice, pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from soundscene.audio.clips import Clip, Spectrogram, name_of
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError
 from soundscene.features.mel import mel_edges
-from soundscene.model.analysis import Analysis, AudioAnalysis, Sound, sounds_of
+from soundscene.model.analysis import Analysis, AudioAnalysis, sounds_of
 from soundscene.model.description import descriptor_columns, rows_of, spectrograms_of
 from soundscene.model.model import Model
 from soundscene.model.results import Label, Prediction
@@ -27,6 +27,7 @@ from soundscene.systems.settings import FrontEnd
 
 Spectrograms: TypeAlias = Mapping[FrontEnd, Spectrogram]
 
+LEAST_EVIDENCE = 0.05  # In nats; any less is as good as none.
 _ZONES = 15
 _TRIALS = 8  # Pairs of a window and a stand-in that explain a clip.
 _PACES = (0.05, 0.2, 1.0, np.inf)  # In seconds, from a flutter to steady noise.
@@ -39,7 +40,7 @@ class Explanation:
 
     `zones` and `descriptors` are evidence in nats: positive speaks for the label. Zone z lies
     between `edges[z]` and `edges[z + 1]` hertz. `spectrogram` is of the first window explained,
-    which begins at `start` seconds.
+    which begins at `start` seconds. In the windows explained, the label is `lead` nats ahead.
     """
 
     prediction: Prediction
@@ -49,12 +50,15 @@ class Explanation:
     descriptors: dict[str, float]
     spectrogram: Spectrogram
     start: float
+    lead: float
 
-    @property
-    def lead(self) -> float:
-        """How far the label is ahead of the runner-up, in nats."""
-        second, first = sorted(self.prediction.probabilities.values())[-2:]
-        return float(np.log(first / max(second, 1e-300)))
+
+class _Witness(NamedTuple):
+    """A window in which the label is `lead` nats ahead of the runner-up."""
+
+    start: float
+    spectrograms: Spectrograms
+    lead: float
 
 
 def zone_edges(analysis: Analysis) -> Floats:
@@ -88,18 +92,16 @@ def zone_evidence(model: Model, window: Spectrograms, stand_in: Spectrograms) ->
 def explain(model: Model, clip: Clip) -> Explanation:
     """Weigh a clip's zones and descriptors against noise shaped like the runner-up.
 
-    A long clip is explained by a few windows, spread over its length.
+    A long clip is explained by a few windows that agree with its label, spread over its length.
     """
     prediction = model.classify(clip)
     if prediction.label is None:
         raise InputError(f"{name_of(clip)}: is silent, so there is nothing to explain")
     order = np.argsort(-np.array(list(prediction.probabilities.values())), kind="stable")
     winner, rival = order[:2]
-    sounds = _spread(sounds_of(clip, model.analysis))
-    windows = [
-        spectrograms_of(signal, model.analysis, model.system.recipes) for _, signal in sounds
-    ]
-    trials = list(zip(cycle(windows), _stand_ins(model, rival)))
+    stand_ins = _stand_ins(model, rival)
+    windows = list(islice(cycle(_witnesses(model, clip, winner, rival)), len(stand_ins)))
+    trials = [(one.spectrograms, other) for one, other in zip(windows, stand_ins, strict=True)]
     zones = np.mean([zone_evidence(model, *trial) for trial in trials], axis=0)
     parts = [_descriptor_evidence(model, *trial) for trial in trials]
     descriptors = {name: np.mean([part[name] for part in parts], axis=0) for name in parts[0]}
@@ -109,20 +111,25 @@ def explain(model: Model, clip: Clip) -> Explanation:
         zone_edges(model.analysis),
         zones[:, winner] - zones[:, rival],
         {name: float(fall[winner] - fall[rival]) for name, fall in descriptors.items()},
-        next(iter(windows[0].values())),
-        sounds[0][0],
+        next(iter(windows[0].spectrograms.values())),
+        windows[0].start,
+        float(np.mean([window.lead for window in windows])),
     )
 
 
-def _spread(sounds: Iterable[Sound]) -> list[tuple[float, Floats | Spectrogram]]:
-    """The starts and signals of a few evenly spaced windows that are not silent."""
-    heard = ((sound.start, sound.signal) for sound in sounds if sound.signal is not None)
-    kept, step = [], 1
-    for index, sound in enumerate(heard):
-        if index % step == 0:
-            kept.append(sound)
-        if len(kept) > _TRIALS:
-            kept, step = kept[::2], step * 2
+def _witnesses(model: Model, clip: Clip, winner: int, rival: int) -> list[_Witness]:
+    """A few windows, about evenly spaced, in which the winner is not behind the rival."""
+    kept, step, due = [], 1, 0
+    for index, (start, _, signal) in enumerate(sounds_of(clip, model.analysis)):
+        if signal is None or index < due:
+            continue
+        window = spectrograms_of(signal, model.analysis, model.system.recipes)
+        [logits] = model.score_spectrograms([window]).logits
+        if (lead := logits[winner] - logits[rival]) > -LEAST_EVIDENCE:
+            kept.append(_Witness(start, window, lead))
+            if len(kept) > _TRIALS:
+                kept, step = kept[::2], step * 2
+            due = index + step
     return kept
 
 

@@ -39,12 +39,14 @@ class BandProfile(Frozen, frozen=True):
 
     `importance[c, z]` is the evidence for class c, in nats, between `edges[z]` and `edges[z + 1]`
     hertz. `spectra` holds, for each branch, the mean and deviation of each class's log power:
-    (classes, 2, bands).
+    (classes, 2, bands). The classes numbered in `held_out` were measured on windows that the
+    scoring model had not trained on.
     """
 
     edges: Floats
     importance: Floats
     spectra: tuple[Floats, ...]
+    held_out: tuple[int, ...] = ()
 
 
 class Model(Frozen, frozen=True):

@@ -12,6 +12,8 @@ MEANINGS = {
     "texture-covariance": "how tones, onsets, clicks and glides come together",
     "background-roughness": "hums and whines in the quieter moments",
     "fluctuation": "how much the level varies",
+    "MFDWC": "the wavelet paper's view of the spectrum's shape",
+    "HOG": "the filter-bank paper's view of edges, band by band",
     "band statistics": "each band's level, and how it varies",
     "cepstrum": "the broad shape of the spectrum, and how it changes",
     "frames": "the spectrum at each moment",

@@ -18,7 +18,7 @@ from soundscene.base.arrays import Floats
 from soundscene.base.wording import percent, shortened
 from soundscene.evaluation.result import Evaluation, differences
 from soundscene.learning.fingerprints import was_trained_on
-from soundscene.model.explanation import explain
+from soundscene.model.explanation import LEAST_EVIDENCE, explain
 from soundscene.model.model import Model
 from soundscene.report import charts, figures
 from soundscene.report.glossary import MEANINGS
@@ -105,7 +105,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        charts=charts, meanings=MEANINGS, most_confused=figures.most_confused, zip=zip
+        charts=charts,
+        least_evidence=LEAST_EVIDENCE,
+        meanings=MEANINGS,
+        most_confused=figures.most_confused,
+        zip=zip,
     )
     environment.filters.update(
         data_url=_data_url,

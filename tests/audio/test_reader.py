@@ -63,6 +63,15 @@ def test_a_broadcast_wav_s_metadata_is_not_taken_for_audio(tmp_path, recwarn):
     assert not recwarn
 
 
+def test_tags_that_are_not_utf_8_do_not_matter(tmp_path):
+    path = tmp_path / "a.wav"
+    with soundfile.SoundFile(path, "w", RATE, 1, "PCM_24") as file:
+        file.title = "Cafe"
+        file.write(tone())
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    np.testing.assert_allclose(read(path), tone(), atol=1e-6)
+
+
 def test_floats_above_one_are_not_clipped(tmp_path):
     soundfile.write(tmp_path / "a.wav", tone(level=7), RATE, "FLOAT")
     np.testing.assert_array_equal(read(tmp_path / "a.wav"), tone(level=7))

@@ -28,7 +28,7 @@ def test_scores_agree_with_scikit_learn():
     confusion = reference.confusion_matrix(truth, predicted)
     np.testing.assert_array_equal(result.confusion, confusion)
     assert result.worst_confusions()[0].clips == confusion[~np.eye(4, dtype=bool)].max()
-    expected = reference.precision_recall_fscore_support(truth, predicted)
+    expected = reference.precision_recall_fscore_support(truth, predicted, average=None)
     ours = [(one.precision, one.recall, one.f1, one.clips) for one in result.class_scores]
     np.testing.assert_allclose(ours, np.transpose(expected))
 

@@ -18,6 +18,10 @@ _LEAST_HOLE_SECONDS = 0.25
 _FRAMES_A_BLOCK = 2**16
 _WAV_OPTIONS = {"max_size": str(2**19), "probesize": "32"}  # Long packets, and no trial decoding.
 _RUN_UP_SECONDS = 1.0  # A lossy decoder needs the packets before the one that is wanted.
+# Until version 19, which drops the option, PyAV refuses a file whose tags are not UTF-8.
+_LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 class FFmpegDecoder:
@@ -29,18 +33,17 @@ class FFmpegDecoder:
         options = _WAV_OPTIONS | {"ignore_length": str(int(wav is Length.STALE))} if wav else {}
         try:
             # With "file:", a name such as "http:..." stays a name.
-            self._container = av.open(
-                f"file:{path}", container_options=options, metadata_errors="ignore"
-            )
+            self._container = av.open(f"file:{path}", container_options=options, **_LENIENT_TAGS)
         except av.FFmpegError as error:
             raise InputError(f"{path}: not audio that can be read ({error.strerror})") from error
         tracks = [track for track in self._container.streams.audio if track.codec_context]
-        if not tracks or not tracks[0].rate or not tracks[0].format:
+        codec = tracks[0].codec_context if tracks else None
+        if codec is None or not codec.rate or not codec.format:
             self.close()
             raise InputError(f"{path}: not audio that can be read (it has no audio track)")
-        self._track = tracks[0]
-        self.rate: int = self._track.rate
-        self.channels: int = self._track.channels
+        self._track, self._codec = tracks[0], codec
+        self.rate: int = codec.rate
+        self.channels: int = codec.channels
         self.seconds: float | None = (self._container.duration or 0) / av.time_base or None
 
     def blocks(self, start: int) -> Iterator[NDArray[Any]]:
@@ -98,7 +101,7 @@ class FFmpegDecoder:
 
     def _as_arrays(self, frames: Iterable[av.AudioFrame]) -> Iterator[NDArray[Any]]:
         """Interleaved blocks in the track's first format, which joined files may leave midway."""
-        layout, own = self._track.layout, self._track.format.name
+        layout, own = self._codec.layout, self._codec.format.name
         wanted = own if own in _SAMPLE_TYPES else "flt"
         dtype = _SAMPLE_TYPES[wanted]
         for _, run in groupby(frames, lambda frame: (frame.rate, frame.layout.nb_channels)):

@@ -20,6 +20,8 @@ _MANIFEST, _CHECKSUM = "model.json", "sha256"
 
 Record = TypeVar("Record")
 
+_DAMAGE = (ValueError, EOFError, RuntimeError, msgspec.DecodeError, zipfile.BadZipFile, zlib.error)
+
 
 class _Manifest(msgspec.Struct):
     format: str
@@ -65,7 +67,7 @@ def read_archive(path: PathLike, kind: type[Record]) -> Record:
         raise InputError(f"{path}: cannot be opened: {error.strerror or error}") from error
     except KeyError as error:
         raise unusable(path, f"it has no {error}") from error
-    except (ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise unusable(path, error) from error
 
 

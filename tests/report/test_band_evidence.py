@@ -83,6 +83,20 @@ def test_a_band_that_sounds_only_later_in_long_recordings_is_found():
     assert profile.importance[1].max() > 0.2
 
 
+def test_padding_with_silence_lends_no_evidence_to_the_end_zones():
+    rng = np.random.default_rng(0)
+
+    def padded(band):
+        samples = noise(band, "modulation", rng).samples
+        return Audio(samples * (np.arange(len(samples)) < rng.uniform(0.6, 1.2) * RATE), RATE)
+
+    clips = [padded(band) for band in [None, MIDDLE] * 20]
+    model = SceneClassifier().fit(clips, [0, 1] * 20, groups=range(40)).model_
+    for zones in (model.profile.importance[1], explain(model, padded(MIDDLE)).zones):
+        assert strongest_overlaps(zones, model.profile.edges, [MIDDLE])
+        assert abs(zones[[0, -1]]).max() < 0.15 * zones.max()
+
+
 def test_a_mixed_recording_is_explained_by_the_windows_that_agree_with_its_label():
     rng = np.random.default_rng(0)
     model = trained("mfdwc", [None, HIGH], "level", rng)

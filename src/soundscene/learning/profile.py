@@ -17,7 +17,7 @@ from soundscene.base.parallel import Workers
 from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.model.analysis import signal_at
 from soundscene.model.description import spectrograms_of
-from soundscene.model.explanation import spectrum_of, zone_edges, zone_evidence
+from soundscene.model.explanation import as_described, spectrum_of, zone_edges, zone_evidence
 from soundscene.model.model import BandProfile, Model
 
 # A window, as its clip and its start in seconds.
@@ -88,7 +88,8 @@ def _weigh(trial: tuple[Model, tuple[Place, Place]]) -> list[tuple[Floats, list[
     """For each of two windows: its zones' evidence against the other, and its branches' spectra."""
     model, places = trial
     signals = (signal_at(clip, start, model.analysis) for clip, start in places)
-    first, second = (spectrograms_of(one, model.analysis, model.system.recipes) for one in signals)
+    windows = (spectrograms_of(one, model.analysis, model.system.recipes) for one in signals)
+    first, second = (as_described(model, window) for window in windows)
     fronts = [branch.recipe.front_end for branch in model.system.branches]
     evidence = zone_evidence(model, first, second)
     return [

@@ -17,6 +17,7 @@ import numpy as np
 from soundscene.audio.clips import Clip, Spectrogram, name_of
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError
+from soundscene.features.gaps import without_gaps
 from soundscene.features.mel import mel_edges
 from soundscene.model.analysis import Analysis, AudioAnalysis, sounds_of
 from soundscene.model.description import descriptor_columns, rows_of, spectrograms_of
@@ -71,6 +72,18 @@ def zone_edges(analysis: Analysis) -> Floats:
     return np.array([0, *((a[-1] + b[0]) / 2 for a, b in pairwise(zones)), analysis.highest])
 
 
+def as_described(model: Model, window: Spectrograms) -> Spectrograms:
+    """A window without the gaps that the model would cut out of it.
+
+    The first zone of another sound would fill them, and take the credit for that.
+    """
+    whole = {recipe.front_end for recipe in model.system.recipes if not recipe.close_gaps}
+    return {
+        front: own if front in whole else own.holding(without_gaps(own.log_power))
+        for front, own in window.items()
+    }
+
+
 def spectrum_of(window: Spectrogram) -> Floats:
     """Each band's mean log power and its deviation over time: (2, bands)."""
     return np.stack([window.log_power.mean(axis=1), window.log_power.std(axis=1)])
@@ -101,7 +114,8 @@ def explain(model: Model, clip: Clip) -> Explanation:
     winner, rival = order[:2]
     stand_ins = _stand_ins(model, rival)
     windows = list(islice(cycle(_witnesses(model, clip, winner, rival)), len(stand_ins)))
-    trials = [(one.spectrograms, other) for one, other in zip(windows, stand_ins, strict=True)]
+    described = (as_described(model, window.spectrograms) for window in windows)
+    trials = list(zip(described, stand_ins, strict=True))
     zones = np.mean([zone_evidence(model, *trial) for trial in trials], axis=0)
     parts = [_descriptor_evidence(model, *trial) for trial in trials]
     descriptors = {name: np.mean([part[name] for part in parts], axis=0) for name in parts[0]}

@@ -117,13 +117,18 @@ def path_of(clip: Clip) -> Path | None:
     return Path(clip) if isinstance(clip, str | os.PathLike) else None
 
 
+def as_excerpt(clip: PathLike | Excerpt) -> Excerpt:
+    """An excerpt as it is, or the whole of a file."""
+    return clip if isinstance(clip, Excerpt) else Excerpt(clip)
+
+
 def rest_of(clip: Clip, start: float) -> Clip:
     """A clip from `start` seconds on. An excerpt's times are those of its file."""
     if isinstance(clip, Audio):
         return Audio(clip.samples[round(start * clip.sample_rate) :], clip.sample_rate)
     if isinstance(clip, Spectrogram):
         return clip.holding(clip.log_power[:, round(start * clip.frame_rate) :])
-    return replace(clip, start=start) if isinstance(clip, Excerpt) else Excerpt(clip, start)
+    return replace(as_excerpt(clip), start=start)
 
 
 def name_of(clip: Clip) -> str:

@@ -41,7 +41,7 @@ class FFmpegDecoder:
         if codec is None or not codec.rate or not codec.format:
             self.close()
             raise InputError(f"{path}: not audio that can be read (it has no audio track)")
-        self._track, self._codec = tracks[0], codec
+        self._track = tracks[0]
         self.rate: int = codec.rate
         self.channels: int = codec.channels
         self.seconds: float | None = (self._container.duration or 0) / av.time_base or None
@@ -101,7 +101,8 @@ class FFmpegDecoder:
 
     def _as_arrays(self, frames: Iterable[av.AudioFrame]) -> Iterator[NDArray[Any]]:
         """Interleaved blocks in the track's first format, which joined files may leave midway."""
-        layout, own = self._codec.layout, self._codec.format.name
+        codec = self._track.codec_context
+        layout, own = codec.layout, codec.format.name
         wanted = own if own in _SAMPLE_TYPES else "flt"
         dtype = _SAMPLE_TYPES[wanted]
         for _, run in groupby(frames, lambda frame: (frame.rate, frame.layout.nb_channels)):

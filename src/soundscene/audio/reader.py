@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import soundfile
 from numpy.typing import NDArray
 
-from soundscene.audio.clips import Audio, Excerpt, as_frames, check_format, name_of
+from soundscene.audio.clips import Audio, Excerpt, as_excerpt, as_frames, check_format, name_of
 from soundscene.audio.containers import (
     WAV_MAGIC,
     Length,
@@ -61,7 +61,7 @@ def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Ite
         frames = as_frames(clip.samples)
         yield Source(clip.sample_rate, len(frames) / clip.sample_rate, 0.0, iter([frames]))
         return
-    excerpt = clip if isinstance(clip, Excerpt) else Excerpt(clip)
+    excerpt = as_excerpt(clip)
     decoder, damage = _decoder_for(Path(excerpt.path), glance)
     with closing(decoder):
         check_format(name_of(clip), decoder.rate, decoder.channels)

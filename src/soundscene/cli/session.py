@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from soundscene.audio.clips import Clip, Excerpt, path_of
+from soundscene.audio.clips import Audio, Clip, Spectrogram, as_excerpt, path_of
 from soundscene.base.errors import InputError, Note, UsageError
 from soundscene.base.files import check_writable, write_text
 from soundscene.base.parallel import Workers, cluster
@@ -34,10 +34,10 @@ class Session:
 
     def clip(self, clip: Clip) -> Clip:
         """A file as the workers should read it: on the chosen channel, and from any folder."""
-        if (path := path_of(clip)) is None or not (self._channel or self._remote):
+        if isinstance(clip, Audio | Spectrogram) or not (self._channel or self._remote):
             return clip
-        excerpt = clip if isinstance(clip, Excerpt) else Excerpt(path)
-        path = path.absolute() if self._remote else path
+        excerpt = as_excerpt(clip)
+        path = Path(excerpt.path).absolute() if self._remote else Path(excerpt.path)
         return replace(excerpt, path=path, channel=self._channel)
 
     def dataset(self, source: Path, group_by: str | None) -> "Dataset":

@@ -47,11 +47,11 @@ def band_profile(
     labels = np.ravel([pair.labels for pair in pairs])
     is_held = np.repeat([pair.fold != ALWAYS_TRAINED for pair in pairs], 2)
     held_out = np.isin(range(count), labels[is_held])
-    counts = is_held == held_out[labels]  # A class that has held-out windows takes no others.
+    is_used = is_held == held_out[labels]  # A class that has held-out windows takes no others.
 
     def class_means(by_window: Sequence[Floats]) -> Floats:
         values = np.array(by_window)
-        return np.array([values[counts & (labels == own)].mean(axis=0) for own in range(count)])
+        return np.array([values[is_used & (labels == own)].mean(axis=0) for own in range(count)])
 
     # A class's evidence is how much further its logit falls than the mean of the others'.
     leads = [fall[:, own] - fall.mean(axis=1) for fall, own in zip(falls, labels, strict=True)]

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soundscene.cli import applying, extras, training
+from soundscene.cli import applying, demo, extras, training
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    training.demo,
+    demo.demo,
     training.train,
     training.evaluate,
     applying.predict,

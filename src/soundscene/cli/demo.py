@@ -1,0 +1,66 @@
+"""The command that tries it all on synthetic sound: demo."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from soundscene.base.files import write_text
+from soundscene.cli import options, text
+from soundscene.cli.session import say, session
+
+
+def demo(
+    folder: Annotated[Path, Argument(help="Where to leave the scenes, model and report.")] = Path(
+        "soundscene-demo"
+    ),
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+) -> None:
+    """Try it all on synthetic scenes, with no download.
+
+    Generates a few scenes, then trains, evaluates and classifies, and leaves it all in FOLDER.
+    """
+    with session(jobs) as run:
+        from soundscene.datasets.demo import (
+            SCENES,
+            claim_folder,
+            write_new_recordings,
+            write_scenes,
+        )
+        from soundscene.evaluation.cross_validation import cross_validate
+        from soundscene.learning import training
+        from soundscene.learning.corpus import describe
+        from soundscene.report.pages import evaluation_page
+        from soundscene.systems.table import find_system
+
+        scenes, model_file, report = (
+            folder / "scenes",
+            folder / "demo.scene",
+            folder / "report.html",
+        )
+        claim_folder(folder)
+        say(f"Generating synthetic scenes in {scenes}: {', '.join(SCENES)}.")
+        write_scenes(scenes, seed=seed)
+        unheard, walk = write_new_recordings(folder, seed=seed)
+        system = find_system("default")
+        corpus = describe(run.dataset(scenes), [system], run.workers, seed)
+        model = training.train(corpus, system, run.workers, seed)
+        model.save(model_file)
+        [result] = cross_validate(corpus, [system], run.workers, seed)
+        write_text(report, evaluation_page([result], title="Synthetic demo scenes", audio=True))
+        run.write(text.evaluation_summary(result))
+        run.write(["\nThe sounds are synthetic: this accuracy says nothing of real audio.\n\n"])
+        run.write(text.prediction_table((str(path), model.classify(path)) for path in unheard))
+        commands = [
+            ["predict", model_file, unheard[0].parent],
+            ["timeline", model_file, walk, "--plot", folder / "timeline.png"],
+            ["explain", model_file, unheard[0], "-o", folder / "why.html"],
+            ["evaluate", scenes, "--system", "default", "--system", "mfdwc"],
+        ]
+        quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        lines = (f"  soundscene {quoted(list(map(str, command)))}\n" for command in commands)
+        run.write(["\nTry next:\n", *lines, f"\nOpen the report in a browser: {report}\n"])

@@ -56,6 +56,14 @@ def wav_length(file: BinaryIO) -> Length:
     return chunks.length(data, chunks.at(data)[1])
 
 
+def wav_chunk(file: BinaryIO, name: bytes) -> bytes:
+    """The content of a WAV file's chunk of metadata; empty if there is none."""
+    chunks = _Chunks(file, "big" if _read(file, 0, 4) == b"RIFX" else "little")
+    if _read(file, 0, 4) not in WAV_MAGIC or (offset := chunks.find(name)) is None:
+        return b""
+    return _read(file, offset + 8, min(chunks.at(offset)[1], _SEARCHED_BYTES))
+
+
 def aiff_length(file: BinaryIO) -> tuple[Length, Patch | None]:
     """The same for an AIFF file, with the true size if its own is stale."""
     chunks = _Chunks(file, "big")

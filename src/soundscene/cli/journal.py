@@ -1,8 +1,9 @@
-"""The journal that lets an interrupted batch of timelines resume."""
+"""The journal that lets an interrupted batch of recordings resume."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -10,54 +11,70 @@ from soundscene.audio.clips import Clip, size_of, stamp_of
 from soundscene.base.errors import InputError, note
 from soundscene.base.files import is_stream
 from soundscene.base.parallel import Workers
-from soundscene.model.results import Segment
+
+Result = TypeVar("Result")
 
 
 class _Line(msgspec.Struct):
     key: str
-    segments: list[Segment]
+    result: msgspec.Raw
 
 
-def journal_beside(output: Path | None) -> Path | None:
-    """Where the journal of an output goes. The screen, a pipe or a device has none."""
-    if output is None or is_stream(output):
-        return None
-    return output.with_name(f"{output.name}.partial")
-
-
-def resumed(
+@contextmanager
+def resumable(
+    output: Path | None,
     job: str,
-    follow: Callable[[Clip], list[Segment]],
+    follow: Callable[[Clip], Result],
+    kind: type[Result],
     clips: Sequence[Clip],
     workers: Workers,
-    journal: Path,
-) -> Iterator[tuple[int, list[Segment]]]:
-    """(index, segments) for each usable clip, noting each in `journal` as it is finished.
+) -> Iterator[Iterator[tuple[int, Result]]]:
+    """(index, result) for each usable clip, in order, and only one in memory at a time.
 
-    A clip that the journal has, for this `job` and with its file unchanged, is not done again.
+    Each result is noted in a journal beside `output`, which goes when the block ends well. A clip
+    that the journal has, for this `job` and with its file unchanged, is not done again. The
+    screen, a pipe or a device has no journal.
     """
+    if output is None or is_stream(output):
+        yield workers.map("Following", follow, clips, size_of)
+        return
+    journal = output.with_name(f"{output.name}.partial")
     keys = [f"{job} {stamp_of(clip)}" for clip in clips]
     try:
-        done = _read(journal)
-        if kept := sum(key in done for key in keys):
+        places = _places(journal)
+        if kept := sum(key in places for key in keys):
             note(f"resuming: {kept} of {len(clips)} files were already done")
-        left = [index for index, key in enumerate(keys) if key not in done]
+        left = [index for index, key in enumerate(keys) if key not in places]
         journal.parent.mkdir(parents=True, exist_ok=True)
         missing = [clips[index] for index in left]
         for position, found in workers.map("Following", follow, missing, size_of, ordered=False):
-            done[key := keys[left[position]]] = found
+            key = keys[left[position]]
             with journal.open("ab") as file:
-                # The newline comes first, to end a line that was cut short.
-                file.write(b"\n" + msgspec.json.encode(_Line(key, found)))
+                file.write(b"\n")  # It comes first, to end a line that was cut short.
+                places[key] = file.tell()
+                file.write(msgspec.json.encode({"key": key, "result": found}))
     except OSError as error:
         raise InputError(f"{journal}: cannot be written: {error.strerror}") from error
-    return ((index, done[key]) for index, key in enumerate(keys) if key in done)
+    yield _results(journal, map(places.get, keys), kind)
+    journal.unlink(missing_ok=True)
 
 
-def _read(journal: Path) -> dict[str, list[Segment]]:
-    done = {}
-    for text in journal.read_bytes().splitlines() if journal.exists() else []:
-        with suppress(msgspec.DecodeError):
-            line = msgspec.json.decode(text, type=_Line)
-            done[line.key] = line.segments
-    return done
+def _places(journal: Path) -> dict[str, int]:
+    """Where each whole line of a journal begins, by its key."""
+    places = {}
+    with suppress(FileNotFoundError), journal.open("rb") as file:
+        for text in iter(file.readline, b""):
+            with suppress(msgspec.DecodeError):
+                places[msgspec.json.decode(text, type=_Line).key] = file.tell() - len(text)
+    return places
+
+
+def _results(
+    journal: Path, places: Iterable[int | None], kind: type[Result]
+) -> Iterator[tuple[int, Result]]:
+    for index, place in enumerate(places):
+        if place is not None:
+            with journal.open("rb") as file:
+                file.seek(place)
+                line = msgspec.json.decode(file.readline(), type=_Line)
+            yield index, msgspec.json.decode(line.result, type=kind)

@@ -14,6 +14,7 @@ from soundscene.base.errors import UsageError, some
 from soundscene.evaluation import metrics
 from soundscene.evaluation.metrics import CalibrationCurve, Interval
 from soundscene.learning.fusion import cllr
+from soundscene.model.model import Measured
 from soundscene.model.results import Label
 
 _LEAST_PROBABILITY = 1e-15
@@ -150,6 +151,18 @@ class Evaluation:
             for label, hit, own, said in rows
             if own
         ]
+
+    def measured(self, classes: Sequence[Label]) -> Measured:
+        """The scores that a model of these classes keeps, for its reports."""
+        scores = {score.label: score for score in self.class_scores}
+        own = [scores.get(label) for label in classes]
+        return Measured(
+            clips=len(set(self.identities)),
+            accuracy=self.accuracy,
+            interval=(float(self.interval.low), float(self.interval.high)),
+            recall=tuple(score.recall if score else None for score in own),
+            precision=tuple(score.precision if score else None for score in own),
+        )
 
     def worst_confusions(self, count: int = 5) -> list[Confusion]:
         """The most frequent mistakes."""

@@ -40,11 +40,15 @@ Pieces: TypeAlias = Annotated[int, Meta(ge=1)]
 
 
 class Sound(NamedTuple):
-    """A window ready for a front end. Its signal is None if it is silent."""
+    """A window ready for a front end. Its signal is None if it is silent.
+
+    `samples` are as recorded, but mixed down; a spectrogram has none.
+    """
 
     start: float
     end: float
     signal: Signal | None
+    samples: Floats | None = None
 
 
 class Header(NamedTuple):
@@ -93,11 +97,11 @@ class AudioAnalysis(Settings, frozen=True):
             raise InputError(f"{name}: has a NaN, infinite or absurdly large sample at {at:.3f} s")
         _check_length(name, len(samples) / rate)
         if _is_dither(high - low, window.values):
-            return Sound(window.start, window.end, None)
-        samples = _repeated(samples, rate)
+            return Sound(window.start, window.end, None, samples)
+        heard = _repeated(samples, rate)
         if rate != self.rate:
-            samples = soxr.resample(samples, rate, self.rate)
-        return Sound(window.start, window.end, Audio(samples, self.rate))
+            heard = soxr.resample(heard, rate, self.rate)
+        return Sound(window.start, window.end, Audio(heard, self.rate), samples)
 
     def view(self, signal: Signal, front_end: FrontEnd) -> Signal:
         """A window under a front end."""

@@ -29,7 +29,7 @@ _checksum_of = lru_cache(maxsize=16)(checksum_of)
 class Window(NamedTuple):
     """A described window, with rows for each recipe. A silent one has no signal, views or rows.
 
-    `weight` is how much it counts in its clip's verdict.
+    `weight` is how much it counts in its clip's verdict, and `samples` are its `Sound`'s.
     """
 
     start: float
@@ -38,6 +38,7 @@ class Window(NamedTuple):
     signal: Signal | None
     views: WindowViews
     rows: list[Floats]
+    samples: Floats | None = None
 
 
 class Describer(Settings, frozen=True):
@@ -80,12 +81,12 @@ class Describer(Settings, frozen=True):
 
     def window(self, sound: Sound) -> Window:
         """Describe one window."""
-        start, end, signal = sound
+        start, end, signal, samples = sound
         if signal is None:
-            return Window(start, end, 0.0, None, {}, [])
+            return Window(start, end, 0.0, None, {}, [], samples)
         weight = self.analysis.power(signal) if self.analysis.pieces > 1 else 1.0
         views = self.views(signal)
-        return Window(start, end, weight, signal, views, self.rows(views))
+        return Window(start, end, weight, signal, views, self.rows(views), samples)
 
     def views(self, signal: Signal) -> WindowViews:
         """A window under each front end, computed once however many recipes share it."""

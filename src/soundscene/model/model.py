@@ -1,14 +1,16 @@
 """A trained model: a system's settings and its stages."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 from numpy.typing import NDArray
 
 from soundscene.audio.clips import Clip, as_clips, size_of
+from soundscene.audio.levels import decibels, envelope
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, SoundsceneError, note
 from soundscene.base.files import PathLike
@@ -53,6 +55,21 @@ class BandProfile(Frozen, frozen=True):
     held_out: tuple[int, ...] = ()
 
 
+class Measured(Frozen, frozen=True):
+    """How the model's system scored on `clips` held-out clips, when `train` cross-validated it.
+
+    A classifier has an `accuracy`, and a detector a `mean_average_precision`; `interval` is that
+    score's 95 % interval. `recall` and `precision` follow the classes, with None where undefined.
+    """
+
+    clips: int
+    accuracy: float | None = None
+    mean_average_precision: float | None = None
+    interval: tuple[float, float] | None = None
+    recall: tuple[float | None, ...] = ()
+    precision: tuple[float | None, ...] = ()
+
+
 class Model(Frozen, frozen=True):
     """A trained classifier, as `soundscene.load` returns it. It needs no scikit-learn.
 
@@ -69,6 +86,7 @@ class Model(Frozen, frozen=True):
     familiarity: Familiarity
     training: Training
     profile: BandProfile | None = None
+    measured: Measured | None = None
 
     def __repr__(self) -> str:
         return f"<soundscene.Model {self.system.name!r} with {len(self.classes)} classes>"
@@ -125,7 +143,13 @@ class Model(Frozen, frozen=True):
 
     def timeline(self, clip: Clip, *, smoothing: float | None = None) -> list[Segment]:
         """A recording of any length as segments of one scene each; see `segments`."""
-        return list(segments(self.windows(clip), smoothing=smoothing))
+        return list(self.segments(self.windows(clip), smoothing=smoothing))
+
+    def segments(
+        self, windows: Iterable[Prediction], *, smoothing: float | None = None
+    ) -> Iterator[Segment]:
+        """The timeline of some windows. Timelines and summaries both come through here."""
+        return segments(windows, smoothing=smoothing)
 
     def stream(self, rate: int, *, hop: float | None = None) -> Stream:
         """A stream to push samples of this rate into. It gives the verdicts of `windows`."""
@@ -139,6 +163,10 @@ class Model(Frozen, frozen=True):
             beside = Path(path).with_name(str(network))
             if not beside.is_file() or NetworkFile(beside) != network:
                 note(f"{path}: will look for {network} beside itself: put that network there")
+
+    def measured_as(self, measured: Measured) -> "Model":
+        """The same model, with a record of how it scored."""
+        return structs.replace(self, measured=measured)
 
     def try_out(self) -> None:
         """Score a second of silence, which fails unless every array has the shape it should."""
@@ -186,7 +214,11 @@ class Model(Frozen, frozen=True):
         return self.analysis.window / 2 if hop is None else hop
 
     def _judge(self, window: Window) -> Prediction:
-        return self.prediction(self._score_window(window), window.start, window.end)
+        verdict = self.prediction(self._score_window(window), window.start, window.end)
+        if window.samples is None:
+            return verdict
+        powers = envelope(window.samples)
+        return replace(verdict, level=decibels(sum(powers) / len(powers)), envelope=powers)
 
     def _score_window(self, window: Window) -> Scores | None:
         return self.score_rows([window.rows]) if window.rows else None

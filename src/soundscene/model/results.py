@@ -1,7 +1,9 @@
 """What a model says about a clip, a window or a stretch of a recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
+
+from soundscene.audio.levels import energy_between
 
 Label: TypeAlias = str | int | float | bool
 
@@ -16,6 +18,9 @@ class Prediction:
     `label` is the most probable class, or None for silence. `familiar` is false where the sound
     is silent or unlike the training data; `familiarity` is 0 at that threshold and 1 for the
     median held-out training window.
+
+    A window of audio has a `level` in dBFS, and an `envelope`: the mean power in each of some
+    equal parts. A whole clip's verdict and a spectrogram's have neither.
     """
 
     start: float
@@ -24,11 +29,19 @@ class Prediction:
     familiar: bool
     probabilities: dict[Label, float]
     familiarity: float = 0.0
+    level: float | None = None
+    envelope: tuple[float, ...] = field(default=(), repr=False)
 
     @property
     def verdict(self) -> str:
         """The label as shown to people: the most probable class, or `silent`."""
         return SILENT if self.label is None else str(self.label)
+
+    def energy(self, start: float, end: float) -> float:
+        """Mean power times seconds, in the part of a window between two times."""
+        if not self.envelope:
+            return 0.0
+        return float(energy_between(self.envelope, (self.start, self.end), start, end)[0])
 
 
 @dataclass(frozen=True)
@@ -36,7 +49,8 @@ class Segment:
     """A stretch of one scene, in seconds. `label` is a class or `silent`.
 
     `probability` is the mean, over the stretch, of the label's probability, and 1 for silence.
-    `familiar` is false where the sound is silent or unlike the training data.
+    `familiar` is false where the sound is silent or unlike the training data. `level` is that of
+    all the sound in the stretch, in dBFS; a spectrogram has none.
     """
 
     start: float
@@ -44,3 +58,4 @@ class Segment:
     label: Label
     probability: float
     familiar: bool = True
+    level: float | None = None

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soundscene.audio.levels import decibels
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import UsageError
 from soundscene.model.results import SILENT, Prediction, Segment
@@ -46,13 +47,15 @@ def segments(windows: Iterable[Prediction], *, smoothing: float | None = None) -
     for state, run in groupby(_slices(_states(windows, smoothing)), lambda piece: piece.state):
         first = last = next(run)
         index, is_unfamiliar = divmod(state, 2)
-        total = count = 0.0
+        total = count = energy = 0.0
         for last in chain([first], run):
             total, count = total + (*last.window.probabilities.values(), 1.0)[index], count + 1
+            energy += last.window.energy(last.start, last.end)
         label = [*first.window.probabilities, SILENT][index]
         familiar = first.window.label is not None and not is_unfamiliar
         if last.end > first.start:
-            yield Segment(first.start, last.end, label, total / count, familiar)
+            level = decibels(energy / (last.end - first.start)) if last.window.envelope else None
+            yield Segment(first.start, last.end, label, total / count, familiar, level)
 
 
 def _evidence(window: Prediction) -> Floats:

@@ -42,7 +42,10 @@ def test_train_saves_the_estimator_s_model_and_prints_the_accuracy(
     assert "Accuracy" in done.stdout
     assert "birdsong (21), machine_room (21), rain (21)" in done.stderr
     assert "105 clips in 35 groups" in done.stdout
-    assert (tmp_path / "a.scene").read_bytes() == model_file.read_bytes()
+    saved = soundscene.load(tmp_path / "a.scene")
+    assert saved.checksum() == soundscene.load(model_file).measured_as(saved.measured).checksum()
+    assert f"{100 * saved.measured.accuracy:.1f} % (95 % interval" in done.stdout
+    assert (saved.measured.clips, len(saved.measured.recall)) == (105, 5)
 
 
 def test_train_takes_settings_and_survives_a_bad_file(scene_folder, tmp_path):

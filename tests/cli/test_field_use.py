@@ -30,7 +30,7 @@ def test_a_timeline_s_csv_has_a_row_a_scene(model_file, tmp_path):
     soundfile.write(tmp_path / "walk.wav", WALK, RATE)
     done = run("timeline", model_file, "walk.wav", "--format", "csv", cwd=tmp_path)
     header, first, second = csv.reader(io.StringIO(done.stdout))
-    assert header == ["file", "start", "end", "label", "probability", "familiar"]
+    assert header[:6] == ["file", "start", "end", "label", "probability", "familiar"]
     assert (first[0], float(first[1]), first[3]) == ("walk.wav", 0, "rain")
     assert (second[1], float(second[2]), second[3]) == (first[2], 30, "traffic")
     assert float(first[2]) == pytest.approx(15, abs=1.6)
@@ -72,7 +72,7 @@ def test_an_interrupted_batch_keeps_the_old_output_and_resumes(model_file, tmp_p
     with subprocess.Popen([*COMMAND, *arguments, "-o", output], stderr=subprocess.PIPE) as process:
         wait_for(lambda: journal.exists() and journal.read_bytes().count(b"\n") > 2)
         process.send_signal(stop)
-        assert (b"interrupted" in process.stderr.read()) == (stop == signal.SIGINT)
+        assert (b"interrupted: " in process.stderr.read()) == (stop == signal.SIGINT)
     assert output.read_text() == old
     finished = len(journal.read_text().split("\n")[1:])
     # Marking the journal shows that those files are taken from it, and not done again.

@@ -63,8 +63,8 @@ def test_dcase_results_name_a_class_even_for_unfamiliar_sound():
     [
         (
             "csv",
-            "file,start,end,label,probability,familiar\n"
-            "a.wav,0.000,2.500,bus,0.9,true\na.wav,2.500,4.000,park,0.5,false\n",
+            "file,start,end,label,probability,familiar,clock_time,level_dbfs\n"
+            "a.wav,0.000,2.500,bus,0.9,true,,\na.wav,2.500,4.000,park,0.5,false,,\n",
         ),
         ("audacity", "0.000000\t2.500000\tbus\n2.500000\t4.000000\tpark (unfamiliar)\n"),
     ],
@@ -73,10 +73,10 @@ def test_segments_have_a_line_each(format, expected):
     assert "".join(segment_lines(format, [("a.wav", SEGMENTS)], 8000)) == expected
 
 
-def test_a_segment_as_json_ends_with_its_familiarity():
+def test_a_segment_as_json_has_null_for_what_is_not_known():
     assert list(segment_lines("json", [("a.wav", SEGMENTS)], 8000))[1] == (
         '{"file": "a.wav", "start": 2.5, "end": 4.0, "label": "park", "probability": 0.5, '
-        '"familiar": false}\n'
+        '"familiar": false, "clock_time": null, "level_dbfs": null}\n'
     )
 
 
@@ -91,7 +91,7 @@ def test_a_raven_selection_stays_below_its_own_files_nyquist_rate(tmp_path):
         soundfile.write(tmp_path / f"{rate}.wav", [0.0] * 100, rate)
     rows = list(csv.DictReader(segment_lines("raven", results, 20_000), delimiter="\t"))
     assert [float(row["High Freq (Hz)"]) for row in rows] == [8000, 20_000]
-    assert list(rows[0].items())[-1] == ("Familiar", "false")
+    assert list(rows[0].items())[-3] == ("Familiar", "false")
 
 
 def test_raven_times_run_through_the_recordings(tmp_path):

@@ -24,7 +24,13 @@ def envelope(samples: Floats) -> tuple[float, ...]:
 def energy_between(powers: Sequence[float], span: tuple[float, float], *times: float) -> Floats:
     """Power times seconds from each time to the next, where `powers` divide `span` equally."""
     edges, step = np.linspace(*span, len(powers) + 1, retstep=True)
-    return np.diff(np.interp(times, edges, np.cumsum([0, *powers]) * step))
+    energies: Floats = np.diff(np.interp(times, edges, np.cumsum([0, *powers]) * step))
+    return energies
+
+
+def level_text(level: float | None) -> str:
+    """A level to a tenth of a decibel; empty for none."""
+    return "" if level is None else f"{level:z.1f}"
 
 
 def decibels(power: float) -> float:

@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from soundscene.base.errors import UsageError, note, some
 
 if TYPE_CHECKING:
     from soundscene.audio.stamps import Stamp
+
+Starts: TypeAlias = Mapping[str, datetime | None]  # When each file began, by its name.
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?(?:([+-])(0?\d|1[0-4])(?::?([0-5]\d))?)?", re.IGNORECASE)
 

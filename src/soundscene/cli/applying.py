@@ -12,6 +12,7 @@ from typing import Annotated, Literal, TypeVar
 from typer import Argument, Option
 
 from soundscene.audio.clips import size_of
+from soundscene.audio.zones import find_zone, read_stamps
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import replacing, write_text
 from soundscene.base.outputs import Kind
@@ -19,7 +20,7 @@ from soundscene.cli import options, text
 from soundscene.cli.session import check_output, network_files, say, session
 from soundscene.datasets.files import audio_files, is_folder
 from soundscene.formats.results import prediction_lines, segment_lines, window_lines
-from soundscene.model.timeline import LONGEST_SMOOTHING
+from soundscene.model.results import Segment
 
 Result = TypeVar("Result")
 
@@ -63,16 +64,9 @@ def timeline(
         Path | None,
         Option(metavar="FILE", help="Draw one recording's timeline over its spectrogram."),
     ] = None,
-    smoothing: Annotated[
-        float | None,
-        Option(
-            min=0,
-            max=LONGEST_SMOOTHING,
-            metavar="SECONDS",
-            help="How long a scene must last to show. 0 gives each window's own verdict. "
-            "Default: one window.",
-        ),
-    ] = None,
+    smoothing: options.Smoothing = None,
+    timezone: options.Timezone = None,
+    recorder_timezone: options.RecorderTimezone = None,
     channel: options.Channel = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -83,9 +77,10 @@ def timeline(
     With `-o`, a batch that was interrupted resumes when the same command is run again.
     """
     with session(jobs, channel, scheduler) as run:
-        from soundscene.cli.journal import journal_beside, resumed
+        from soundscene.cli.journal import resumable
         from soundscene.model.model import load
 
+        zones = find_zone(timezone), find_zone(recorder_timezone)
         model, files = load(model_file), audio_files(paths)
         if len(files) > 1 and (plot or format == "audacity"):
             option = "--plot" if plot else "--format audacity"
@@ -99,19 +94,16 @@ def timeline(
             if output and output.resolve() == plot.resolve():
                 raise UsageError(f"{plot}: -o and --plot need a file each")
             check_output(plot, Kind.FIGURE, [model_file, *files], force)
-        clips, journal = list(map(run.clip, files)), journal_beside(output)
-        follow = partial(model.timeline, smoothing=smoothing)
-        if journal:
-            found = resumed(f"{model.checksum()} {smoothing}", follow, clips, run.workers, journal)
-        else:
-            found = run.workers.map("Following", follow, clips, size_of)
-        results = list(_by_name(files, found))
-        if format == "table":
-            run.write(text.segment_table(results), output)
-        else:
-            run.write(segment_lines(format, results, model.analysis.highest), output)
-        if journal:
-            journal.unlink(missing_ok=True)
+        stamps = read_stamps(files, *zones)
+        starts = {str(file): stamp.start for file, stamp in zip(files, stamps, strict=True)}
+        clips, follow = list(map(run.clip, files)), partial(model.timeline, smoothing=smoothing)
+        job = f"timeline {model.checksum()} {smoothing}"
+        with resumable(output, job, follow, list[Segment], clips, run.workers) as found:
+            results = list(_by_name(files, found))
+            if format == "table":
+                run.write(text.segment_table(results, starts), output)
+            else:
+                run.write(segment_lines(format, results, model.analysis.highest, starts), output)
         if plot:
             from soundscene.report.timeline import plot_timeline
 

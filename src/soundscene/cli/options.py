@@ -6,6 +6,7 @@ from typing import Annotated, TypeAlias
 from typer import Argument, Option
 
 from soundscene.base.errors import UsageError
+from soundscene.model.timeline import LONGEST_SMOOTHING
 
 Data: TypeAlias = Annotated[
     Path,
@@ -56,6 +57,32 @@ Columns: TypeAlias = Annotated[
 ]
 Channel: TypeAlias = Annotated[
     int | None, Option(min=1, metavar="N", help="Use this channel, from 1, and not the mix.")
+]
+Smoothing: TypeAlias = Annotated[
+    float | None,
+    Option(
+        min=0,
+        max=LONGEST_SMOOTHING,
+        metavar="SECONDS",
+        help="How long a scene must last to show. 0 gives each window's own verdict. "
+        "Default: one window.",
+    ),
+]
+Timezone: TypeAlias = Annotated[
+    str | None,
+    Option(
+        metavar="ZONE",
+        help="Give clock times in this zone, such as Europe/Paris or UTC-3. "
+        "Default: as the recorder kept them.",
+    ),
+]
+RecorderTimezone: TypeAlias = Annotated[
+    str | None,
+    Option(
+        metavar="ZONE",
+        help="The zone that the recorder's clock kept, for files that do not say. "
+        "Default: --timezone.",
+    ),
 ]
 Jobs: TypeAlias = Annotated[
     int | None,

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
+from soundscene.audio.levels import level_text
+from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.wording import clock, percent, printable
 from soundscene.model.results import SILENT, UNFAMILIAR, Label, Prediction, Segment
 
@@ -50,10 +52,18 @@ def segment_row(segment: Segment) -> tuple[str, ...]:
     return clock(segment.start), clock(segment.end), *verdict, mark(segment.label, segment.familiar)
 
 
-def segment_table(results: Iterable[tuple[str, Sequence[Segment]]]) -> Iterator[str]:
+def segment_table(
+    results: Iterable[tuple[str, Sequence[Segment]]], starts: Starts
+) -> Iterator[str]:
     """A line per segment."""
-    rows = ((file, *segment_row(one)) for file, segments in results for one in segments)
-    return columns([("file", "start", "end", "label", "probability", ""), *rows])
+    rows: list[Sequence[str]] = [
+        ("file", "start", "end", "label", "probability", "", "clock time", "dBFS")
+    ]
+    for file, segments in results:
+        for one in segments:
+            time = clock_text(starts.get(file), one.start, "seconds")
+            rows.append((file, *segment_row(one), time, level_text(one.level)))
+    return columns(rows)
 
 
 def class_list(counts: Mapping[Label, int]) -> str:

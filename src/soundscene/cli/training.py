@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from soundscene.base.errors import UsageError, note
-from soundscene.base.files import write_text
+from soundscene.base.files import is_stream, write_text
 from soundscene.base.outputs import Kind
 from soundscene.cli import options, text
 from soundscene.cli.session import check_output, network_files, say, session
@@ -54,6 +54,9 @@ def train(
         if evaluate:
             try:
                 [result] = cross_validate(corpus, [chosen], run.workers, seed)
+                # The model was saved first, so that interrupting this slower step loses nothing.
+                if not is_stream(output):
+                    model.measured_as(result.measured(model.classes)).save(output, force=force)
                 run.write(text.evaluation_summary(result))
             except NotMeasurableError as error:
                 note(str(error))

@@ -162,6 +162,7 @@ class Evaluation:
             interval=(float(self.interval.low), float(self.interval.high)),
             recall=tuple(score.recall if score else None for score in own),
             precision=tuple(score.precision if score else None for score in own),
+            caveats=tuple(self.caveats),
         )
 
     def worst_confusions(self, count: int = 5) -> list[Confusion]:

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
+from soundscene.audio.levels import level_text
+from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.errors import InputError
 from soundscene.formats.cells import Row, Sheet, heading, tab_line, truth
 from soundscene.formats.columns import (
@@ -28,7 +30,7 @@ from soundscene.model.results import Segment
 _HEADER = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),
     *("Low Freq (Hz)", "High Freq (Hz)", "Begin Path", "Begin File", "File Offset (s)"),
-    *("Annotation", "Probability", "Familiar"),
+    *("Annotation", "Probability", "Familiar", "Clock Time", "Level (dBFS)"),
 )
 _BEGIN, _END, _OFFSET = "begintimes", "endtimes", "fileoffsets"
 _FILES = ("beginpath", "beginfile")
@@ -102,7 +104,7 @@ class _Selections(Table):
 
 
 def segment_lines(
-    results: Iterable[tuple[str, Sequence[Segment]]], top_frequency: float
+    results: Iterable[tuple[str, Sequence[Segment]]], top_frequency: float, starts: Starts
 ) -> Iterator[str]:
     """A selection a segment, from 0 to `top_frequency` hertz or its file's Nyquist rate."""
     yield tab_line(_HEADER)
@@ -116,7 +118,8 @@ def segment_lines(
             box = *times, "0.0", f"{top:.1f}"
             place = path, path.name, f"{segment.start:.6f}"
             verdict = segment.label, f"{segment.probability:.6g}", truth(segment.familiar)
-            yield tab_line([next(numbers), "Spectrogram 1", 1, *box, *place, *verdict])
+            heard = clock_text(starts.get(file), segment.start), level_text(segment.level)
+            yield tab_line([next(numbers), "Spectrogram 1", 1, *box, *place, *verdict, *heard])
         elapsed += segments[-1].end if segments else 0.0
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
+from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.errors import UsageError
 from soundscene.formats import audacity, dcase, raven, tables
 from soundscene.model.results import Label, Prediction, Segment
@@ -23,22 +24,28 @@ def prediction_lines(
 
 
 def segment_lines(
-    format: str, results: Iterable[tuple[str, Sequence[Segment]]], top_frequency: float
+    format: str,
+    results: Iterable[tuple[str, Sequence[Segment]]],
+    top_frequency: float,
+    starts: Starts | None = None,
 ) -> Iterator[str]:
     """Each file's segments as `csv`, `json`, `audacity` or `raven`.
 
     Audacity labels do not name their recording, so they suit only one. A Raven selection reaches
     up to `top_frequency` hertz, or its file's Nyquist rate if that is lower.
     """
+    starts = starts or {}
     match format:
         case "csv":
-            return tables.segment_lines(results)
+            return tables.segment_lines(results, starts)
         case "json":
-            return (_segment_json(file, one) for file, segments in results for one in segments)
+            return (
+                _segment_json(file, one, starts) for file, segments in results for one in segments
+            )
         case "audacity":
             return audacity.segment_lines(one for _, segments in results for one in segments)
         case "raven":
-            return raven.segment_lines(results, top_frequency)
+            return raven.segment_lines(results, top_frequency, starts)
     raise UsageError(f"format must be csv, json, audacity or raven, got {format!r}")
 
 
@@ -56,7 +63,7 @@ def _verdict(prediction: Prediction) -> dict[str, object]:
     }
 
 
-def _segment_json(file: str, segment: Segment) -> str:
+def _segment_json(file: str, segment: Segment, starts: Starts) -> str:
     return _json_line(
         file=file,
         start=round(float(segment.start), 3),
@@ -64,6 +71,8 @@ def _segment_json(file: str, segment: Segment) -> str:
         label=segment.label,
         probability=float(segment.probability),
         familiar=bool(segment.familiar),
+        clock_time=clock_text(starts.get(file), segment.start) or None,
+        level_dbfs=None if segment.level is None else round(segment.level, 1),
     )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from soundscene.audio.levels import level_text
+from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.errors import InputError
 from soundscene.formats import vocabulary
 from soundscene.formats.cells import Row, Sheet, csv_line, heading, truth
@@ -133,11 +135,16 @@ def prediction_lines(
         yield csv_line([file, *verdict, *(shares.get(name, "") for name in classes)])
 
 
-def segment_lines(results: Iterable[tuple[str, Sequence[Segment]]]) -> Iterator[str]:
+def segment_lines(
+    results: Iterable[tuple[str, Sequence[Segment]]], starts: Starts
+) -> Iterator[str]:
     """A row a segment, with times in seconds."""
-    yield csv_line(["file", "start", "end", "label", "probability", "familiar"])
+    yield csv_line(
+        ["file", "start", "end", "label", "probability", "familiar", "clock_time", "level_dbfs"]
+    )
     for file, segments in results:
         for segment in segments:
             times = f"{segment.start:.3f}", f"{segment.end:.3f}"
             verdict = segment.label, f"{segment.probability:.6g}", truth(segment.familiar)
-            yield csv_line([file, *times, *verdict])
+            time = clock_text(starts.get(file), segment.start)
+            yield csv_line([file, *times, *verdict, time, level_text(segment.level)])

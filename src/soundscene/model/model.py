@@ -68,6 +68,7 @@ class Measured(Frozen, frozen=True):
     interval: tuple[float, float] | None = None
     recall: tuple[float | None, ...] = ()
     precision: tuple[float | None, ...] = ()
+    caveats: tuple[str, ...] = ()
 
 
 class Model(Frozen, frozen=True):

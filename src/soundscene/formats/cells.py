@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -53,6 +53,7 @@ class Sheet:
     header: list[str]
     rows: list[Row]
     has_doubtful_clocks: bool = False
+    delimiter: str = ","
 
     def seconds(self, text: str) -> float:
         """A time written in seconds, as m:ss or as h:mm:ss."""
@@ -116,7 +117,8 @@ def read_sheet(path: Path, is_header: HeaderTest, is_unquoted: Callable[[Row], b
         records = _unquoted_records(text)
     else:
         records = _records(path, text, delimiter)
-    return sheet_of(path, rows_of(enumerate(records, start=1)), is_header)
+    sheet = sheet_of(path, rows_of(enumerate(records, start=1)), is_header)
+    return replace(sheet, delimiter=delimiter)
 
 
 def sheet_of(path: Path, rows: list[Row], is_header: HeaderTest) -> Sheet:
@@ -183,9 +185,9 @@ def heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "", cell.casefold())
 
 
-def csv_line(cells: Iterable[object]) -> str:
+def csv_line(cells: Iterable[object], delimiter: str = ",") -> str:
     """A line of CSV in which no cell is a formula to a spreadsheet."""
-    return ",".join(_quoted(_guarded(str(cell))) for cell in cells) + "\n"
+    return delimiter.join(_quoted(_guarded(str(cell))) for cell in cells) + "\n"
 
 
 def tab_line(cells: Iterable[object]) -> str:

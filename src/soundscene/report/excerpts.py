@@ -26,13 +26,13 @@ class Playable(NamedTuple):
     mp3: bytes
 
 
-def loudest_excerpt(clip: Clip) -> Playable | None:
+def loudest_excerpt(clip: Clip, seconds: float = EXCERPT_SECONDS) -> Playable | None:
     """The loudest few seconds of a clip in mono, or None if there is no sound to be had."""
     if isinstance(clip, Spectrogram):
         return None
     try:
         with open_audio(clip) as source:
-            windower = Windower(source.rate, EXCERPT_SECONDS, EXCERPT_SECONDS / 2, source.offset)
+            windower = Windower(source.rate, seconds, seconds / 2, source.offset)
             mixed = (w._replace(values=mono(w.values)) for w in windower.cut_all(source.blocks))
             loudest = max(mixed, key=lambda window: window.values.var(), default=None)
     except InputError as error:

@@ -70,6 +70,17 @@ def plain(label: object, most: int = 24) -> str:
     return shortened(label, most).replace("$", r"\$")
 
 
+def hertz_ticks(frequencies: Floats, gap: float = 0.075) -> dict[int, float]:
+    """Round frequencies and their places from 0 to 1, over `gap` apart, on an axis of bands."""
+    places, ticks = np.linspace(0, 1, len(frequencies)), dict[int, float]()
+    for tick in (step * 10**power for step in (1, 5, 2) for power in range(5, 0, -1)):
+        place = float(np.interp(tick, frequencies, places))
+        is_clear = all(abs(place - other) > gap for other in ticks.values())
+        if frequencies[0] <= tick <= frequencies[-1] and is_clear:
+            ticks[tick] = place
+    return dict(sorted(ticks.items()))
+
+
 def hertz_axis(ax: Axes, frequencies: Floats, *, vertical: bool = False) -> None:
     """Make an axis take hertz, span the rising `frequencies`, and give each of them equal room."""
     places = np.linspace(0, 1, len(frequencies))
@@ -77,12 +88,7 @@ def hertz_axis(ax: Axes, frequencies: Floats, *, vertical: bool = False) -> None
         lambda hertz: np.interp(hertz, frequencies, places),
         lambda place: np.interp(place, places, frequencies),
     )
-    ticks: list[int] = []
-    for tick in (step * 10**power for step in (1, 5, 2) for power in range(5, 0, -1)):
-        gaps = np.abs(functions[0](ticks) - functions[0](tick))
-        if frequencies[0] <= tick <= frequencies[-1] and (gaps > 0.075).all():
-            ticks.append(tick)
-    ticks.sort()
+    ticks = list(hertz_ticks(frequencies))
     (ax.set_yscale if vertical else ax.set_xscale)("function", functions=functions)
     axis = ax.yaxis if vertical else ax.xaxis
     axis.set_ticks(ticks, [f"{tick // 1000}k" if tick >= 1000 else str(tick) for tick in ticks])
@@ -99,14 +105,21 @@ def draw_spectrogram(ax: Axes, spectrogram: Spectrogram, start: float = 0.0) -> 
 
 def draw_log_power(ax: Axes, log_power: Floats, times: Floats, frequencies: Floats) -> None:
     """Draw (bands, columns) of natural-log power; `times` are the columns' limits."""
+    bands = _limits(frequencies)
+    shades = brightness(log_power)
+    ax.pcolormesh(times, bands, shades, cmap="magma", vmin=0, vmax=1, rasterized=True)
+    hertz_axis(ax, bands, vertical=True)
+
+
+def brightness(log_power: Floats) -> Floats:
+    """Natural-log power on a scale where 0 is drawn darkest and 1 brightest."""
     decibels = _DECIBELS_A_NEPER * np.maximum(log_power, -200)
     low, high = np.percentile(decibels, [1, 99.9])
     low = min(max(low, high - _SHOWN_DECIBELS), high - 20)
     if high == decibels.min():  # Silence is dark.
         low, high = high, high + 1
-    bands = _limits(frequencies)
-    ax.pcolormesh(times, bands, decibels, cmap="magma", vmin=low, vmax=high, rasterized=True)
-    hertz_axis(ax, bands, vertical=True)
+    shades: Floats = (decibels - low) / (high - low)
+    return shades
 
 
 def draw_filters(ax: Axes, filters: Floats, frequencies: Floats) -> None:

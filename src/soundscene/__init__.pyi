@@ -22,3 +22,5 @@ from .model.results import Prediction as Prediction
 from .model.results import Segment as Segment
 from .model.timeline import segments as segments
 from .papers.reproducing import reproduce as reproduce
+from .summary.summary import Summary as Summary
+from .summary.summary import summarise as summarise

@@ -3,6 +3,7 @@
 A file's modification time is never used, since copying a card changes it.
 """
 
+import os
 import re
 import struct
 from contextlib import suppress
@@ -37,7 +38,8 @@ _NAMES = [
         + _TIME.format("[-_.:hm]?")
         + r"(?P<fraction>\.\d{1,6})?(?!\d)"
         + _ZONE_IN_NAME,
-        _DATE + r"[-_T ](?P<hour>\d\d)[-_.:h]?(?P<minute>\d\d)(?:Z(?P<utc>)|$)",
+        # Without seconds, four bare digits may be a counter.
+        _DATE + r"(?:T|[-_ ](?=\d\d\D))(?P<hour>\d\d)[-_.:h]?(?P<minute>\d\d)(?P<utc>Z)?$",
         # SoundTrap's serial number and time.
         r"(?<=\d{3}\.)(?P<year>\d\d)(?P<month>\d\d)(?P<day>\d\d)" + _TIME.format("") + "$",
         # Zoom and Olympus.
@@ -80,14 +82,15 @@ def read_stamp(path: PathLike) -> Stamp:
     That header comes last, as editors put the time of their export there.
     """
     named = stamp_in_name(Path(path).stem)
-    recorded, broadcast = _stamps_inside(Path(path))
+    is_file = os.path.isfile(path)  # noqa: PTH113 - The reader will say what else it is.
+    recorded, broadcast = _stamps_inside(Path(path)) if is_file else ([], Stamp())
     stamps = [*recorded, named, broadcast]
     serial = next((one.serial for one in stamps if one.serial), "")
     times = [one.start for one in stamps if one.start]
     start = next((time for time in times if time.year not in _UNSET_YEARS), None)
     doubt = ""
     if not times:
-        doubt = "no clock time in the name or the metadata"
+        doubt = "no clock time in the name or the metadata" if is_file else ""
     elif start is None:
         doubt = "dated 1970, 1980 or 2000, so the recorder's clock was not set"
     elif named.start and _disagree(start, named.start):
@@ -112,12 +115,11 @@ def stamp_in_name(stem: str) -> Stamp:
 def _stamps_inside(path: Path) -> tuple[list[Stamp], Stamp]:
     """The stamps that recorders write, and that of broadcast WAV."""
     with suppress(OSError):  # The reader will report a file that cannot be opened.
-        if path.is_file():
-            with path.open("rb") as file:
-                head = file.read(_HEAD_BYTES).decode("latin-1")
-                guano, wamd, bext = (wav_chunk(file, name) for name in (b"guan", b"wamd", b"bext"))
-            broadcast = Stamp(_iso_time(bext[_BEXT_TIME].decode("latin-1")))
-            return [_audiomoth(head), _guano(guano), _wildlife_acoustics(wamd)], broadcast
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES).decode("latin-1")
+            guano, wamd, bext = (wav_chunk(file, name) for name in (b"guan", b"wamd", b"bext"))
+        broadcast = Stamp(_iso_time(bext[_BEXT_TIME].decode("latin-1")))
+        return [_audiomoth(head), _guano(guano), _wildlife_acoustics(wamd)], broadcast
     return [], Stamp()
 
 

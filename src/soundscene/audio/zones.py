@@ -41,17 +41,33 @@ def later(start: datetime, seconds: float) -> datetime:
     return (start.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(start.tzinfo)
 
 
+def seconds_between(start: datetime, end: datetime) -> float:
+    """The seconds that pass from one clock time to another."""
+    return (with_fixed_offset(end) - with_fixed_offset(start)).total_seconds()
+
+
+def with_fixed_offset(time: datetime) -> datetime:
+    """The same time, but safe to compare: in one zone, Python compares what the clock shows."""
+    offset = time.utcoffset()
+    return time if offset is None else time.replace(tzinfo=timezone(offset), fold=0)
+
+
 def clock_text(start: datetime | None, seconds: float, precision: str = "milliseconds") -> str:
     """ISO 8601 for a time in a recording, with its offset if known; empty without a start."""
     return later(start, round(seconds, 3)).isoformat(timespec=precision) if start else ""
 
 
 def read_stamps(
-    files: Sequence[Path], zone: tzinfo | None = None, recorder_zone: tzinfo | None = None
+    files: Sequence[Path],
+    zone: tzinfo | None = None,
+    recorder_zone: tzinfo | None = None,
+    *,
+    untimed: bool = True,
 ) -> list["Stamp"]:
     """Each file's stamp, with its start in `zone`, and one note for each kind of doubt.
 
     A clock that names no zone is taken to have kept `recorder_zone`, or else `zone`.
+    Without `untimed`, files that have no time are left for the caller to name.
     """
     from soundscene.audio.stamps import read_stamp  # Slow to import.
 
@@ -70,7 +86,7 @@ def read_stamps(
         if start and start.tzinfo:
             start = start.astimezone(UTC).astimezone(zone or start.tzinfo)
         stamps.append(stamp._replace(start=start))
-        for doubt in filter(None, doubts):
+        for doubt in filter(None, doubts if start or untimed else []):
             doubted[doubt].append(str(file))
     for doubt, names in doubted.items():
         note(f"{some(names, 3)}: {doubt}")

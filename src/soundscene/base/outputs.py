@@ -24,15 +24,20 @@ class Kind(Enum):
     FEATURES = rb"PK\x03\x04.{26}features\.npy"
     PREDICTIONS = rb'file,label,familiar,|file +label +probability|\{"file": [^\n]*"probabilities"'
     TIMELINE = rb'file[, ]+start[, ]+end[, ]+label[, ]+probability|\{"file": [^\n]*"probability"'
+    SUMMARY = rb'site,start,label,seconds,share|site +start +recorded|\{"site": [^\n]*"share"'
     TESTS = rb"system,file,start,end,fold,group,label,predicted,"
-    REPORT = rb"<!doctype html>.{0,400}<title>[^<]*: (evaluation|explanation)</title>"
+    REPORT = rb"<!doctype html>.{0,400}<title>[^<]*: (summary|evaluation|explanation)</title>"
     FIGURE = rb"(\x89PNG|%PDF|<\?xml).*Matplotlib"
     PAPER = rb'# (Waldekar and Saha|Kobayashi and Ye):|\{"paper": '
     # People correct these by hand, and that leaves no trace, so no file counts as one of ours.
     LABELS = rb"(?!)"
 
 
-_TABLES = (Kind.TIMELINE, Kind.TESTS)  # Only a hash shows that one of these was edited.
+_TABLES = (
+    Kind.TIMELINE,
+    Kind.SUMMARY,
+    Kind.TESTS,
+)  # Only a hash shows that one of these was edited.
 
 
 def check_replaceable(path: PathLike, kind: Kind, *, force: bool = False) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soundscene.cli import applying, demo, extras, training
+from soundscene.cli import applying, demo, extras, summary, training
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,6 +25,7 @@ for command in (
     training.evaluate,
     applying.predict,
     applying.timeline,
+    summary.summary,
     applying.listen,
     applying.explain,
     applying.features,

@@ -1,0 +1,125 @@
+"""The command that adds up what was heard by site and clock time."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+from typer import Option
+
+from soundscene.audio.zones import find_zone
+from soundscene.base.errors import UsageError
+from soundscene.base.files import is_stream, write_text
+from soundscene.base.outputs import Kind
+from soundscene.base.wording import percent
+from soundscene.cli import options, text
+from soundscene.cli.session import check_output, say, session
+from soundscene.datasets.files import audio_files
+from soundscene.formats.cells import csv_line
+
+_Rows: TypeAlias = Iterable[dict[str, Any]]
+
+
+def summary(
+    model_file: options.ModelFile,
+    paths: options.Paths,
+    every: Annotated[
+        str, Option(metavar="LENGTH", help="The length of an interval, such as 15min, 1h or 1d.")
+    ] = "1h",
+    format: Annotated[
+        Literal["table", "csv", "json"], Option(help="`json` is a line a site, interval and class.")
+    ] = "table",
+    output: options.Output = None,
+    report: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.html",
+            help="Also write a self-contained page for a client. It embeds excerpts of your "
+            "audio; `--no-audio` leaves them out.",
+        ),
+    ] = None,
+    audio: Annotated[bool, Option(help="Embed examples of each class in the report.")] = True,
+    title: Annotated[
+        str | None, Option(metavar="TEXT", help="The report's heading. Default: the sites.")
+    ] = None,
+    site_by: Annotated[
+        str | None,
+        Option(
+            metavar="folder|serial|REGEX",
+            help="What names a site: the folder, the recorder's serial number, or a match (or "
+            "first capture) in the path. Default: the folder, divided if it has several recorders.",
+        ),
+    ] = None,
+    timezone: options.Timezone = None,
+    recorder_timezone: options.RecorderTimezone = None,
+    smoothing: options.Smoothing = None,
+    channel: options.Channel = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    force: options.Force = False,
+) -> None:
+    """Add up what was heard at each site, hour by hour.
+
+    Times come from the files' names and metadata. Shares are of the time recorded. With `-o` or
+    `--report`, a batch that was interrupted resumes when the same command is run again.
+    """
+    with session(jobs, channel, scheduler) as run:
+        from soundscene.cli.journal import resumable
+        from soundscene.model.model import load
+        from soundscene.summary.hearing import Heard, hear
+        from soundscene.summary.intervals import interval_length
+        from soundscene.summary.sites import place
+        from soundscene.summary.summary import Summary, by_site
+
+        length, zones = interval_length(every), (find_zone(timezone), find_zone(recorder_timezone))
+        model, files = load(model_file), audio_files(paths)
+        check_output(output, Kind.SUMMARY, [model_file, *files], force)
+        check_output(report, Kind.REPORT, [model_file, *files], force)
+        if output and report and output.resolve() == report.resolve():
+            raise UsageError(f"{report}: -o and --report need a file each")
+        recordings = place(files, run.workers, site_by, *zones)
+        clips = [run.clip(one.path) for one in recordings]
+        follow = partial(hear, model, smoothing=smoothing)
+        job = f"summary {model.checksum()} {smoothing}"
+        kept = output if output and not is_stream(output) else report
+        with resumable(kept, job, follow, Heard, clips, run.workers) as found:
+            sites = by_site(recordings, found, length)
+            result = Summary(model, sites, len(files) - sum(site.files for site in sites))
+            if report:
+                from soundscene.report.summary import summary_page
+
+                page = summary_page(result, title=title, audio=audio, channel=channel)
+                write_text(report, page)
+                say(f"Saved {report}.")
+            lines = {"table": _table_lines, "csv": _csv_lines, "json": _json_lines}[format]
+            run.write(lines(result.rows()), output)
+
+
+def _csv_lines(rows: _Rows) -> Iterator[str]:
+    for index, row in enumerate(rows):
+        if index == 0:
+            yield csv_line(row)
+        yield csv_line(map(text.cell, row.values()))
+
+
+def _json_lines(rows: _Rows) -> Iterator[str]:
+    return (json.dumps(row) + "\n" for row in rows)
+
+
+def _table_lines(rows: _Rows) -> Iterator[str]:
+    """Only what was heard, the longest first. An interval's own figures are on its first line."""
+    lines = [["site", "start", "recorded", "dBFS", "label", "seconds", "share", "of it unfamiliar"]]
+    for (site, start), group in groupby(rows, lambda row: (row["site"], row["start"])):
+        first, *others = sorted(group, key=lambda row: -row["seconds"])
+        interval = [site, start, f"{first['recorded_seconds']:.0f} s", first["interval_level_dbfs"]]
+        lines.append([*interval, *_class_cells(first)])
+        lines += [[""] * len(interval) + _class_cells(row) for row in others if row["seconds"]]
+    return text.columns(lines)
+
+
+def _class_cells(row: dict[str, Any]) -> list[str]:
+    seconds, unfamiliar = row["seconds"], row["unfamiliar_seconds"]
+    mark = percent(unfamiliar / seconds) if unfamiliar else ""
+    return [row["label"] if seconds else "-", f"{seconds:.1f}", percent(row["share"]), mark]

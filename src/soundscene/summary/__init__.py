@@ -1,0 +1,1 @@
+"""What was heard at each site in each interval of clock time."""

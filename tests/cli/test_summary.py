@@ -1,0 +1,84 @@
+import csv
+import io
+import math
+
+import numpy as np
+import pytest
+import soundfile
+from support import RATE, json_lines, run, sound
+
+import soundscene
+
+WALK = np.r_[sound("rain", 15), sound("traffic", 15)]
+
+
+@pytest.fixture
+def cards(tmp_path):
+    """Rain turns to traffic at midnight in Paris, and another recorder's microphone is dead."""
+    for name, samples in {
+        "pond/20240330_225945Z.wav": WALK,
+        "wood/20240331_005955Z.flac": np.zeros(10 * RATE),
+    }.items():
+        (path := tmp_path / "cards" / name).parent.mkdir(parents=True)
+        soundfile.write(path, samples, RATE)
+    return tmp_path / "cards"
+
+
+def test_the_csv_splits_at_midnight_and_at_summer_time(model, model_file, cards):
+    done = run("summary", model_file, cards, "--format", "csv", "--timezone", "Europe/Paris")
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert list(rows[0])[:5] == ["site", "start", "label", "seconds", "share"]
+    assert len(rows) == 4 * (len(model.classes) + 1)
+    most = {(r["site"], r["start"]): r for r in rows if float(r["share"]) > 0.85}
+    assert {key: (row["label"], row["recorded_seconds"]) for key, row in most.items()} == {
+        ("pond", "2024-03-30T23:00:00+01:00"): ("rain", "15"),
+        ("pond", "2024-03-31T00:00:00+01:00"): ("traffic", "15"),
+        ("wood", "2024-03-31T01:00:00+01:00"): ("silent", "5"),
+        ("wood", "2024-03-31T03:00:00+02:00"): ("silent", "5"),
+    }
+    assert sum(float(row["seconds"]) for row in rows) == pytest.approx(40)
+    rain = 10 * math.log10(WALK[: 15 * RATE].var())
+    assert float(rows[0]["interval_level_dbfs"]) == pytest.approx(rain, abs=0.1)
+    assert not done.stderr
+
+
+def test_python_gives_the_rows_of_json_and_bad_files_are_named(model, model_file, cards):
+    expected = list(soundscene.summarise(model, cards, every="1d").rows())
+    for name in ("walk.wav", "19700101_000500.wav"):
+        soundfile.write(cards / "pond" / name, WALK, RATE)
+    (cards / "pond" / "20240101_000000.wav").write_text("not audio")
+    options = "--format", "json", "--every", "1d", "--report", cards / "a.html", "--no-audio"
+    done = run("summary", model_file, cards, "gone.wav", *options, status=1)
+    assert json_lines(done.stdout) == expected
+    for said in ("walk.wav: no clock time", "500.wav: dated 1970", "gone.wav: cannot be opened"):
+        assert done.stderr.count(said) == 1
+    assert "4 files could not be read" in (page := (cards / "a.html").read_text("utf-8"))
+    assert "<audio" not in page
+    with pytest.raises(soundscene.InputError, match="clock was not set"):
+        soundscene.summarise(model, [cards])
+
+
+def test_a_batch_that_failed_at_its_end_resumes_even_in_another_zone(model_file, cards, tmp_path):
+    output, journal = tmp_path / "hours.txt", tmp_path / "hours.txt.partial"
+    arguments = "summary", model_file, cards, "-o", output
+    (report := tmp_path / "a.html").symlink_to(cards / "pond" / "20240330_225945Z.wav" / "a.html")
+    run(*arguments, "--report", report, status=1)
+    # Marking the journal shows that the files are taken from it, and not done again.
+    journal.write_text(journal.read_text().replace('"rain"', '"birdsong"'))
+    assert "resuming: 2 of 2" in run(*arguments, "--timezone", "UTC-3").stderr
+    first = output.read_text().splitlines()[1].split()
+    assert (first[1], first[5]) == ("2024-03-30T19:00:00-03:00", "birdsong")
+    assert not journal.exists()
+    run(*arguments)
+    output.write_text(output.read_text() + "checked by ear\n")
+    assert "--force" in run(*arguments, status=2).stderr
+
+
+def test_a_timeline_ends_with_the_clock_time_and_the_level(model_file, cards):
+    soundfile.write(cards / "walk.wav", WALK[:RATE], RATE)
+    done = run("timeline", model_file, cards, "--format", "csv", "--timezone", "Europe/Paris")
+    rain, _, untimed, silence = csv.DictReader(io.StringIO(done.stdout))
+    assert list(rain)[-3:] == ["familiar", "clock_time", "level_dbfs"]
+    assert (rain["clock_time"], untimed["clock_time"]) == ("2024-03-30T23:59:45.000+01:00", "")
+    assert silence["level_dbfs"] == "-160.0"
+    assert "walk.wav: no clock time" in done.stderr

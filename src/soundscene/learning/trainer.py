@@ -16,8 +16,8 @@ from soundscene.learning.fingerprints import group_hash
 from soundscene.learning.fusion import fit_fusion, mean_fusion
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.model.chain import Familiarity, stacked
+from soundscene.model.decisions import Softmax
 from soundscene.model.model import Model, Training
-from soundscene.model.stages import Softmax
 from soundscene.systems.settings import Branch, System
 
 

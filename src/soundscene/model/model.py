@@ -20,9 +20,10 @@ from soundscene.features.network import NetworkFile
 from soundscene.model.analysis import Analysis
 from soundscene.model.archive import checksum_of, read_archive, unusable, write_archive
 from soundscene.model.chain import Chain, Familiarity, Scores, stacked
+from soundscene.model.decisions import Softmax
 from soundscene.model.describer import Describer, Window, WindowViews, check_widths
 from soundscene.model.results import Label, Prediction, Segment
-from soundscene.model.stages import FilterBank, Frozen, Fusion, Softmax, Standardise, count_values
+from soundscene.model.stages import FilterBank, Frozen, Fusion, Standardise, count_values
 from soundscene.model.stream import Stream
 from soundscene.model.timeline import segments
 from soundscene.systems.front_ends import Samples

@@ -154,14 +154,6 @@ class Fusion(Frozen, frozen=True):
         return logits
 
 
-class Softmax(Frozen, frozen=True):
-    """The decision of a classifier, whose classes exclude each other."""
-
-    def apply(self, logits: Floats) -> Floats:
-        """Probabilities over the last axis."""
-        return np.exp(logits - log_sum_exp(logits)[..., None])
-
-
 def count_values(stage: object) -> int:
     """How many numbers the arrays of a stage, or of a tuple of stages, hold."""
     parts = astuple(stage) if isinstance(stage, Frozen) else stage

@@ -13,6 +13,7 @@ from .learning.filter_banks import FDAFilterBank as FDAFilterBank
 from .learning.filter_banks import LearnedFilterBank as LearnedFilterBank
 from .learning.filter_banks import PCAFilterBank as PCAFilterBank
 from .learning.filter_banks import UniformFilterBank as UniformFilterBank
+from .learning.suggestion import suggest as suggest
 from .learning.transformer import SceneFeatures as SceneFeatures
 from .model.explanation import explain as explain
 from .model.extraction import extract as extract

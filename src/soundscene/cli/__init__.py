@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soundscene.cli import applying, demo, extras, summary, training
+from soundscene.cli import applying, demo, extras, labelling, summary, training
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    labelling.label,
     training.train,
     training.evaluate,
     applying.predict,

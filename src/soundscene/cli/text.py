@@ -1,5 +1,8 @@
 """Results as plain text for people."""
 
+import os
+import shlex
+import subprocess
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -133,3 +136,9 @@ def _section(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterato
     if rows:
         yield "\n"
         yield from columns([header, *rows])
+
+
+def command_line(*arguments: object) -> str:
+    """A call of soundscene, quoted for this system's shell."""
+    quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return quoted(["soundscene", *map(str, arguments)])

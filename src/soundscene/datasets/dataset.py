@@ -16,7 +16,7 @@ from soundscene.datasets.folds import Fold, folds_of
 from soundscene.datasets.groups import Grouping, find_groups
 from soundscene.model.results import Label
 
-__all__ = ["Dataset", "Fold", "Labels", "classes_in", "dataset_of"]
+__all__ = ["Dataset", "Fold", "Labels", "classes_in", "dataset_of", "partial_labels"]
 
 # What a clip is labelled with. It is a set only for two labels or more.
 Labels: TypeAlias = Label | frozenset[Label]
@@ -129,6 +129,14 @@ def dataset_of(
     for heading, cells in (columns or {}).items():
         dataset.columns[heading] = list(map(str, _one_each(heading, cells, len(listed))))
     return dataset.with_label_sets(list(map(classes_in, names)))
+
+
+def partial_labels(labels: Iterable[Any], n_clips: int) -> list[frozenset[Label] | None]:
+    """Each clip's classes, or None where its label is None, NaN or empty text."""
+    listed = _one_each("labels", labels, n_clips)
+    checked = _labels([frozenset() if _is_missing(label) else label for label in listed])
+    pairs = zip(listed, checked, strict=True)
+    return [None if _is_missing(label) else classes_in(own) for label, own in pairs]
 
 
 def _listed(name: str, items: Iterable[Any]) -> list[Any]:

@@ -1,0 +1,38 @@
+"""A window's spectrogram as a bare picture, whose axes the page draws."""
+
+import io
+
+import numpy as np
+from matplotlib.image import imsave
+
+from soundscene.audio.clips import Excerpt
+from soundscene.model.analysis import AudioAnalysis, first_signal
+from soundscene.report.figures import brightness, hertz_ticks
+from soundscene.systems.front_ends import Mel
+
+_BANDS, _COLUMNS = 128, 600
+_FRAME_SAMPLES = 512  # Short frames keep a bird's or a bat's quick notes apart.
+_OFFSET_BANDS = 3  # The lowest bands hold a recorder's constant offset, which would outshine all.
+_FLATTENING = 0.4  # Of each band's usual level is taken off, so that faint calls show over rumble.
+
+
+def picture(window: Excerpt, analysis: AudioAnalysis) -> bytes:
+    """A PNG of the band that the suggestions go by."""
+    view = analysis.view(first_signal(window, analysis), _front_end(analysis))
+    log_power = view.values[_OFFSET_BANDS:]
+    shades = brightness(log_power - _FLATTENING * np.median(log_power, axis=1, keepdims=True))
+    png, quickly = io.BytesIO(), {"compress_level": 1}
+    imsave(png, shades, 0, 1, "magma", "png", origin="lower", pil_kwargs=quickly)
+    return png.getvalue()
+
+
+def frequency_marks(analysis: AudioAnalysis) -> dict[int, float]:
+    """Round frequencies, and how far up a picture each lies, from 0 to 1."""
+    ticks = hertz_ticks(analysis.bands(_front_end(analysis))[_OFFSET_BANDS:], gap=0.15)
+    return {hertz: place for hertz, place in ticks.items() if 0.1 < place < 0.96}
+
+
+def _front_end(analysis: AudioAnalysis) -> Mel:
+    hop = analysis.window / _COLUMNS
+    frame = max(_FRAME_SAMPLES / analysis.rate, 2 * hop)
+    return Mel(frame, hop, _BANDS, pre_emphasis=0.0)

@@ -1,0 +1,59 @@
+"""Setting up a sitting: the tables, the first sample and screen, and the work behind them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import tzinfo
+from functools import partial
+from pathlib import Path
+from statistics import median_low
+
+from soundscene.base.parallel import Workers
+from soundscene.labelling.accuracy import measure
+from soundscene.labelling.background import Background
+from soundscene.labelling.desk import Desk
+from soundscene.labelling.pool import Pool
+from soundscene.labelling.table import LabelTable
+from soundscene.labelling.view import View
+from soundscene.model.analysis import LONGEST_WINDOW
+from soundscene.systems.settings import System
+
+_USUAL_WINDOW = 5.0
+
+
+def open_desk(
+    files: Sequence[Path],
+    path: Path,
+    system: System,
+    workers: Workers,
+    channel: int | None = None,
+    seed: int = 0,
+) -> Desk:
+    """A desk at its first screen. A table that is resumed keeps the length of its windows."""
+    table, skips = LabelTable(path), LabelTable(path.with_name(f".{path.name}.skipped"))
+    lengths = [window.end - window.start for window in table.labels if window.end]
+    seconds = system.window or min(median_low(lengths or [_USUAL_WINDOW]), LONGEST_WINDOW)
+    pool = Pool(files, system, seconds, channel, workers, seed)
+    answered = [*table.labels, *skips.labels]
+    pool.grow(answered, workers)
+    while pool.sample is None and pool.can_grow:  # All so far was silent.
+        pool.grow(answered, workers)
+    desk = Desk(table, skips, pool)
+    desk.suggest()
+    return desk
+
+
+@contextmanager
+def sitting(
+    files: Sequence[Path],
+    path: Path,
+    system: System,
+    workers: Workers,
+    channel: int | None,
+    zones: tuple[tzinfo | None, tzinfo | None],
+    seed: int,
+) -> Iterator[tuple[Desk, View]]:
+    """A desk and its view, with the background work running."""
+    desk = open_desk(files, path, system, workers, channel, seed)
+    accuracy = partial(measure, path, system, channel, seed=seed)
+    with Background(desk, accuracy, workers) as background:
+        yield desk, View(desk, background, zones)

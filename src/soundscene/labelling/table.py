@@ -1,0 +1,181 @@
+"""A label table that is changed in place, and that others may change too.
+
+The file is the only record. Each change reads it afresh under a lock, rewrites only the rows that
+it concerns, and replaces the file whole, so a kill leaves either the old table or the new one.
+"""
+
+import codecs
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from filelock import FileLock, Timeout
+
+from soundscene.audio.clips import Excerpt
+from soundscene.base.errors import InputError, held_notes
+from soundscene.base.files import check_writable, replacing
+from soundscene.datasets.label_lists import label_sets
+from soundscene.datasets.labelled import references_of
+from soundscene.datasets.locating import Locator
+from soundscene.datasets.references import Reference
+from soundscene.formats import columns, tables
+from soundscene.formats.cells import Row, Sheet, check_size, csv_line, heading, read_sheet, rows_of
+from soundscene.formats.entries import row_problem
+from soundscene.labelling.names import label_cell
+from soundscene.labelling.sampling import canonical
+
+# Each window's classes. In a change, None takes a window out of the table.
+Answers: TypeAlias = Mapping[Excerpt, frozenset[str] | None]
+
+_HEADER = ["path", "start", "end", "label"]
+_PATIENCE = 10  # Seconds to wait for another server's change.
+_OTHER_TIMES = re.compile("ms|milli")
+
+
+class LabelTable:
+    """A CSV file's windows and their classes, as of the last `refresh`.
+
+    `problems` are the rows that `train` could not use; they are kept as they are.
+    """
+
+    def __init__(self, path: Path) -> None:
+        check_writable(path)
+        self.path = path
+        self.labels: dict[Excerpt, frozenset[str]] = {}
+        self.problems: list[str] = []
+        self._content = b""
+        self._sheet = Sheet(path, _HEADER, [])
+        self._columns = {name: index for index, name in enumerate(_HEADER)}
+        self._rows: dict[Excerpt, list[Row]] = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in whatever has been changed in the file."""
+        if (content := self._read()) == self._content:
+            return
+        if not content:  # An editor may be half way through saving it.
+            raise InputError(f"{self.path}: is gone or empty: put it back, or run `label` again")
+        with held_notes():  # `train` will give them.
+            self._parse()
+        self._content = content
+
+    def change(self, answers: Answers) -> Answers:
+        """Save some windows' classes, and return the change that undoes it."""
+        with self._locked():
+            self.refresh()
+            before = {window: self.labels.get(window) for window in answers}
+            if before != answers:
+                self._write(self._edited(answers))
+                self.refresh()
+        return before
+
+    def name_of(self, window: Excerpt) -> str:
+        """A window's file as the table spells it: from its own folder, so both can be moved."""
+        file, folder = Path(window.path), canonical(self.path).parent
+        name = Path(os.path.relpath(file, folder) if file.drive == folder.drive else file)
+        return name.as_posix()
+
+    def _read(self) -> bytes:
+        check_size(self.path)
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be read: {error.strerror}") from error
+
+    def _parse(self) -> None:
+        sheet = read_sheet(self.path, lambda cells: columns.is_header(cells, {}), lambda row: False)
+        found = columns.find_columns(sheet, {}) if sheet.header else {}
+        if not set(_HEADER) <= set(found) or any(
+            _OTHER_TIMES.search(heading(sheet.header[found[role]])) for role in ("start", "end")
+        ):
+            raise InputError(
+                f"{self.path}: is not a table with the columns path, start, end (in seconds) "
+                "and label, so it is left alone: add those, or name another file"
+            )
+        table = tables.read_table(sheet, {})
+        files = Locator(self.path.parent).locate(references_of(table) if table.entries else [])
+        sets = label_sets(self.path, (entry.label for entry in table.entries))
+        by_number, problems = {row.number: row for row in sheet.rows}, list(table.problems)
+        rows, labels = defaultdict(list), defaultdict[Excerpt, frozenset[str]](frozenset)
+        for entry in table.entries:
+            if isinstance(file := files[Reference(self.path, entry.file)], str):
+                problems.append(row_problem(self.path, entry.row, file))
+                file = self.path.parent / str(entry.file)  # Its class can still be renamed.
+            window = Excerpt(canonical(file), *entry.span or ())
+            rows[window].append(by_number[entry.row])
+            labels[window] |= sets[entry.label]
+        self._sheet, self._columns, self._rows = sheet, found, dict(rows)
+        self.labels, self.problems = dict(labels), list(map(str, problems))
+
+    def _edited(self, answers: Answers) -> str:
+        """The file's text with some answers in it."""
+        delimiter, column = self._sheet.delimiter, self._columns["label"]
+        text = self._content.decode("utf-8-sig") or csv_line(_HEADER)
+        records, ending = _records(text, delimiter), "\r\n" if "\r\n" in text else "\n"
+        if not records[-1].endswith(("\n", "\r")):
+            records[-1] += ending
+
+        def line(cells: list[str], classes: frozenset[str] | None) -> str:
+            if classes is None:
+                return ""
+            cells = cells + [""] * (len(self._sheet.header) - len(cells))
+            cells[column] = label_cell(classes)
+            return csv_line(cells, delimiter).removesuffix("\n") + ending
+
+        for window, classes in answers.items():
+            for row in self._rows.get(window, []):
+                records[row.number - 1] = line(row.cells, classes)
+            if window not in self._rows:
+                records.append(line(self._new_cells(window), classes))
+        return "".join(records)
+
+    def _new_cells(self, window: Excerpt) -> list[str]:
+        """A row that takes its group and fold, if there are any, from another of its recording."""
+        name, cells = self.name_of(window), [""] * len(self._sheet.header)
+        is_text = name.encode(errors="replace").decode() == name
+        if not is_text or rows_of([(1, [name])])[0].cells != [name]:
+            raise InputError(f"{name!a}: a table cannot hold this name: rename the file")
+        sibling = next((r[0] for one, r in self._rows.items() if one.path == window.path), None)
+        for role in {"group", "fold"} & set(self._columns):
+            cells[self._columns[role]] = sibling.cell(self._columns[role]) if sibling else ""
+        is_comma = any("," in row.cell(self._columns["end"]) for row in self._sheet.rows)
+        for role, time in {"start": window.start, "end": window.end}.items():
+            cells[self._columns[role]] = f"{time:.10g}".replace(".", "," if is_comma else ".")
+        cells[self._columns["path"]] = name
+        return cells
+
+    def _write(self, text: str) -> None:
+        if self._content and not self.path.stat().st_mode & 0o200:
+            raise InputError(f"{self.path}: is write-protected")
+        mark = codecs.BOM_UTF8 if self._content.startswith(codecs.BOM_UTF8) else b""
+        with replacing(self.path) as file:
+            file.write(mark + text.encode())
+            if self._read() != self._content:
+                raise InputError(f"{self.path}: another program has just saved it: answer again")
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The system releases this lock when its holder dies."""
+        real = self.path.resolve()
+        try:
+            with FileLock(real.with_name(f".{real.name.lstrip('.')}.lock"), timeout=_PATIENCE):
+                yield
+        except Timeout as error:
+            raise InputError(f"{self.path}: another `label` is holding it: answer again") from error
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be written: {error.strerror}") from error
+
+
+def _records(text: str, delimiter: str) -> list[str]:
+    """The text of each row of a table, which may run over several lines."""
+    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    ends = [reader.line_num for _ in reader]
+    return ["".join(lines[first:last]) for first, last in zip([0, *ends], ends, strict=False)]

@@ -1,0 +1,149 @@
+"""Which clips to label next: those that cover the sounds, and then those that teach most."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from msgspec.structs import replace
+
+from soundscene.audio.clips import Clip, as_clips
+from soundscene.base.arrays import Booleans, Floats, Integers
+from soundscene.base.errors import UsageError
+from soundscene.base.files import PathLike
+from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import Dataset, partial_labels
+from soundscene.learning.coverage import cover, directions, similarities
+from soundscene.learning.examples import Examples
+from soundscene.learning.preparation import prepare
+from soundscene.learning.ridge import fit_margins
+from soundscene.learning.shortcuts import choose_analysis
+from soundscene.learning.splits import balanced_weights
+from soundscene.model.analysis import Analysis, read_headers
+from soundscene.model.describer import Describer
+from soundscene.model.extraction import mean_rows
+from soundscene.systems.settings import Ridge, System
+from soundscene.systems.table import find_system
+
+Answer = TypeVar("Answer", bound=Hashable)
+
+MOST_CANDIDATES = 4000
+MOST_SURVEYED = 48
+_DOUBT_SCALE = 0.4  # A clip's weight falls to 1 / e when this share of the clips is more doubtful.
+_OLD_COVER = 0.85  # A labelled clip does not quite stand for a neighbour that is still in doubt.
+
+
+def suggest(
+    clips: Iterable[Clip],
+    labels: Iterable[Any] | None = None,
+    count: int = 12,
+    *,
+    settings: Mapping[str, object] | None = None,
+    n_jobs: int | None = 1,
+    seed: int = 0,
+    cache: PathLike | None = None,
+) -> list[int]:
+    """The indices of up to `count` clips to label next, the most useful first.
+
+    `labels` has a class or a set of classes for each clip, and None where there is none yet.
+    Silent clips are never chosen. Of over 4,000 clips without a label, a sample is considered.
+    `cache` is a folder that keeps the files' descriptors, so that the next call is quick.
+    """
+    listed = as_clips(clips)
+    known = partial_labels([None] * len(listed) if labels is None else labels, len(listed))
+    if not isinstance(count, Integral) or count < 0:
+        raise UsageError(f"count must be a whole number of 0 or more, got {count!r}")
+    order = np.random.default_rng(seed).permutation(len(listed)).tolist()
+    unlabelled = [index for index in order if known[index] is None]
+    if not (count and unlabelled):
+        return []
+    system, workers = find_system("default", settings), Workers(n_jobs, cache=cache)
+    surveyed = [listed[index] for index in order[:MOST_SURVEYED]]
+    describer = describer_for(surveyed, system, workers, system.window)
+    left_out = set(unlabelled[max(MOST_CANDIDATES, count) :])
+    sample = [index for index in range(len(listed)) if index not in left_out]
+    rows = heard_rows([listed[index] for index in sample], describer, workers)
+    if not rows:
+        return []
+    heard = [sample[place] for place in rows]
+    candidates = Candidates(list(rows.values()), system, describer.analysis, seed)
+    return [heard[place] for place in candidates.choose([known[i] for i in heard], count)]
+
+
+def describer_for(
+    clips: Sequence[Clip], system: System, workers: Workers, window: float | None
+) -> Describer:
+    """The describer that training would choose for clips like these, if all were of one class."""
+    headers = read_headers(clips, workers)
+    dataset = Dataset(
+        [clips[index] for index in headers], [0] * len(headers), [None] * len(headers)
+    )
+    analysis = choose_analysis(
+        dataset, list(headers.values()), replace(system, window=window), workers
+    )
+    return Describer(analysis, system.recipes)
+
+
+def heard_rows(clips: Sequence[Clip], describer: Describer, workers: Workers) -> dict[int, Floats]:
+    """One row of descriptors for each clip that can be read and is not silent, by its index."""
+    [[silence]] = describer.silence().rows
+    pairs = zip(*mean_rows(clips, describer, workers), strict=True)
+    return {index: row.ravel() for index, row in pairs if not np.allclose(row.ravel(), silence)}
+
+
+class Candidates:
+    """Described clips, ready to be chosen among as often as their labels change.
+
+    Labels are anything hashable, or None. A set of classes counts as one answer of its own.
+    """
+
+    def __init__(self, rows: list[Floats], system: System, analysis: Analysis, seed: int) -> None:
+        [branch], alike = system.branches, np.zeros(len(rows), np.intp)
+        examples = Examples([row[None] for row in rows], [], alike, alike)
+        prepared = prepare(branch, examples, analysis, seed)
+        self._ridge = cast("Ridge", branch.classifier)
+        self._rows, self._factors = prepared.whole().values, prepared.factors
+        self._units = directions(self._rows * self._factors, seed)
+
+    def choose(
+        self, labels: Sequence[Hashable], count: int, among: Booleans | None = None
+    ) -> list[int]:
+        """The clips to label next, from `among` or else from those without a label."""
+        is_open = np.array([label is None for label in labels]) if among is None else among
+        places = np.flatnonzero(is_open)
+        if not len(places):
+            return []
+        units, weights = self._units[places], np.ones(len(places), np.float32)
+        answers, scores = self._scores(labels, places)
+        if len(answers) > 1:
+            second, best = np.sort(scores, axis=1)[:, -2:].T
+            ranks = (best - second).argsort(kind="stable").argsort() / len(places)
+            weights = np.exp(-ranks / _DOUBT_SCALE, dtype=np.float32)
+        covered = _OLD_COVER * similarities(units, self._units[~is_open]).max(axis=1, initial=0)
+        chosen = cover(similarities(units, units), covered, weights, count)
+        return [int(places[place]) for place in chosen]
+
+    def guesses(self, labels: Sequence[Answer | None], places: list[int]) -> list[Answer | None]:
+        """The likeliest answer for some clips; None until two different ones have been given."""
+        answers, scores = self._scores(labels, np.array(places, np.intp))
+        if len(answers) < 2:
+            return [None] * len(places)
+        return [answers[index] for index in scores.argmax(axis=1)]
+
+    def nearest(self, place: int) -> list[int]:
+        """Every clip, from the most like one to the least."""
+        return list(map(int, np.argsort(-self._units @ self._units[place], kind="stable")))
+
+    def _scores(
+        self, labels: Sequence[Answer | None], places: Integers
+    ) -> tuple[list[Answer], Floats]:
+        """The answers given, and their scores (places, answers) by the default's ridge."""
+        given = {place: label for place, label in enumerate(labels) if label is not None}
+        number = {label: index for index, label in enumerate(dict.fromkeys(given.values()))}
+        if len(number) < 2:
+            return list(number), np.zeros((len(places), len(number)))
+        rows, targets = self._rows[list(given)], np.array([number[a] for a in given.values()])
+        slopes, bias = fit_margins(
+            lambda: [rows], self._factors, targets, balanced_weights(targets), self._ridge
+        )
+        return list(number), self._rows[places] @ slopes + bias

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -50,3 +51,16 @@ def model_file(scene_folder, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(model_file):
     return soundscene.load(model_file)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, kept from using the network on its own account."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium")
+    if not chromium:
+        (pytest.fail if "CI" in os.environ else pytest.skip)("chromium is not on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

@@ -103,7 +103,8 @@ class Desk:
     def answer(self, number: int, classes: list[str]) -> None:
         """Give a window some classes. With none, it is unanswered again."""
         window, names = self._window(number), frozenset(map(self._name, classes))
-        self._change({window: names or None}, {window: None}, number)
+        unskipped = {window: None} if window in self.skips.labels else {}
+        self._change({window: names or None}, unskipped, number)
 
     def skip(self, number: int) -> None:
         """Leave a window out, and do not offer it again."""

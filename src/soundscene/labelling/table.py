@@ -66,6 +66,8 @@ class LabelTable:
 
     def change(self, answers: Answers) -> Answers:
         """Save some windows' classes, and return the change that undoes it."""
+        if not answers:
+            return {}
         with self._locked():
             self.refresh()
             before = {window: self.labels.get(window) for window in answers}

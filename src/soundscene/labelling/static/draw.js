@@ -5,6 +5,7 @@ export const $ = (selector, within = document) => within.querySelector(selector)
 export const cardOf = (number) => $(`#windows [data-number="${number}"]`);
 
 const COLOURS = 7;
+const WIDE_INTERVAL = 0.35;
 const ENOUGH_RECORDINGS = 2;
 
 const percent = (share) => `${Math.round(100 * share)}\u00a0%`;
@@ -132,8 +133,11 @@ function drawCounts(state) {
 function drawAccuracy({ accuracy, isMeasuring, problems, labelled }) {
   $("#accuracy").hidden = !labelled;
   $("#accuracy").ariaBusy = isMeasuring;
-  const notes = [...problems, ...(accuracy?.measured.caveats ?? [])];
-  fill($("#caveats"), notes.map((text) => element("li", "", text)));
+  const caveats = accuracy?.measured.caveats ?? [];
+  $("#caveats").hidden = !caveats.length;
+  $("#caveats summary").textContent = counted(caveats.length, "caveat");
+  fill($("#caveats ul"), caveats.map((text) => element("li", "", text)));
+  fill($("#problems"), problems.map((text) => element("li", "", text)));
   if (!accuracy) {
     $("#score").textContent = isMeasuring ? "Measuring the accuracy…" : "No accuracy yet";
     $("#meaning").textContent = "It takes two classes, each from two different recordings or more.";
@@ -142,7 +146,11 @@ function drawAccuracy({ accuracy, isMeasuring, problems, labelled }) {
   const { measured, recordings } = accuracy;
   const [score, unit] = measured.accuracy === null
     ? [measured.mean_average_precision, "mean average precision"] : [measured.accuracy, "right"];
-  const range = measured.interval ? ` (95\u00a0% interval ${measured.interval.map(percent).join(" to ")})` : "";
+  const [low, high] = measured.interval ?? [];
+  const isRough = high - low > WIDE_INTERVAL;
+  const range = measured.interval
+    ? `${isRough ? "Too early to rely on" : "95\u00a0% interval"}: ${percent(low)} to ${percent(high)}` : "";
+  $("#score").classList.toggle("rough", isRough);
   $("#score").replaceChildren(element("strong", "", percent(score)), ` ${unit}`, element("span", "aside", range));
   $("#meaning").textContent =
     `Tested on ${counted(measured.clips, "window")} in ${counted(recordings, "group")}, each by a model that had ` +

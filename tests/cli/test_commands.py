@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from support import RATE, json_lines, run, sound
+from support import COMMAND, RATE, json_lines, run, sound
 
 import soundscene
 
@@ -30,9 +30,16 @@ def test_the_demo_runs_and_so_does_each_command_that_it_suggests(tmp_path):
     assert "synthetic" in done.stdout
     assert (tmp_path / done.stdout.split()[-1]).read_text().lower().startswith("<!doctype html")
     suggested = [line for line in done.stdout.splitlines() if line.startswith("  soundscene ")]
-    assert len(suggested) == 4
-    for line in suggested:
-        run(*shlex.split(line)[1:], cwd=tmp_path)
+    assert len(suggested) == 7
+    for _, *arguments in map(shlex.split, suggested):
+        if arguments[0] != "label":
+            run(*arguments, cwd=tmp_path)
+            continue
+        command = [*COMMAND, *arguments]
+        with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+            address = server.stdout.readline()
+            server.kill()
+        assert address.startswith("http://127.0.0.1:")
 
 
 def test_train_saves_the_estimator_s_model_and_prints_the_accuracy(

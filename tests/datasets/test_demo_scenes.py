@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from soundscene.base.errors import UsageError
-from soundscene.datasets.demo import SCENES, scene, write_scenes
+from soundscene.datasets.demo import SCENES, scene, write_card, write_scenes
 from soundscene.datasets.reading import read_dataset
 
 
@@ -35,3 +35,12 @@ def test_level_does_not_tell_the_scenes_apart():
 def test_an_unknown_scene_is_refused():
     with pytest.raises(UsageError, match=r"one of birdsong, .* got 'moon'"):
         scene("moon", 1, 8000, np.random.default_rng(0))
+
+
+def test_the_card_has_a_few_labels_and_keeps_those_that_were_added(tmp_path):
+    card, table = write_card(tmp_path)
+    assert len(list(card.iterdir())) == 48
+    assert list(read_dataset(table).class_counts().values()) == [4] * 4
+    table.write_text(edited := table.read_text().replace("rain", "hail"))
+    write_card(tmp_path)
+    assert table.read_text() == edited

@@ -66,17 +66,22 @@ def test_what_was_added_by_hand_is_kept_to_the_byte(path, second):
     table = LabelTable(path)
     assert len(table.problems) == 2
     table.change({second: BIRDS})
-    assert path.read_text() == f"{written}\n,birds,{NAME},1,2,wood\n"
+    written = written.replace("site", "site,rest_of_file")
+    assert path.read_text() == f"{written}\n,birds,{NAME},1,2,wood,unheard\n"
     table.change({Excerpt(second.path, 0, 1): BIRDS})
-    assert path.read_text().startswith(written.replace(",rain,", ",birds,"))
+    assert path.read_text().startswith(
+        written.replace(",rain,", ",birds,").replace("wood", "wood,")
+    )
 
 
 def test_a_spreadsheet_s_dialect_is_kept(path, second):
-    saved = codecs.BOM_UTF8 + f"path;start;end;label\r\n{NAME};0;0,5;mésange\r\n".encode()
+    saved = (
+        codecs.BOM_UTF8 + f"path;start;end;label;rest_of_file\r\n{NAME};0;0,5;mésange;\r\n".encode()
+    )
     path.write_bytes(saved)
     LabelTable(path).change({Excerpt(second.path, 0.5, 1.25): RAIN | BIRDS})
     assert path.read_bytes().startswith(saved)
-    assert path.read_bytes().endswith(b'"birds;rain"\r\n')
+    assert path.read_bytes().endswith(b'"birds;rain";unheard\r\n')
     frame = pd.read_csv(path, sep=";", decimal=",")
     assert frame[["end", "label"]].values.tolist() == [[0.5, "mésange"], [1.25, "birds;rain"]]
     assert read_dataset(path).labels == ["mésange", RAIN | BIRDS]

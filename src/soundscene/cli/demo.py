@@ -1,8 +1,5 @@
 """The command that tries it all on synthetic sound: demo."""
 
-import os
-import shlex
-import subprocess
 from pathlib import Path
 from typing import Annotated
 
@@ -22,12 +19,14 @@ def demo(
 ) -> None:
     """Try it all on synthetic scenes, with no download.
 
-    Generates a few scenes, then trains, evaluates and classifies, and leaves it all in FOLDER.
+    Generates a few scenes, then trains, evaluates and classifies, and leaves it all in FOLDER,
+    with a recorder's card to try `label` and `summary` on.
     """
     with session(jobs) as run:
         from soundscene.datasets.demo import (
             SCENES,
             claim_folder,
+            write_card,
             write_new_recordings,
             write_scenes,
         )
@@ -46,6 +45,7 @@ def demo(
         say(f"Generating synthetic scenes in {scenes}: {', '.join(SCENES)}.")
         write_scenes(scenes, seed=seed)
         unheard, walk = write_new_recordings(folder, seed=seed)
+        card, table = write_card(folder, seed=seed)
         system = find_system("default")
         corpus = describe(run.dataset(scenes), [system], run.workers, seed)
         model = training.train(corpus, system, run.workers, seed)
@@ -55,12 +55,21 @@ def demo(
         run.write(text.evaluation_summary(result))
         run.write(["\nThe sounds are synthetic: this accuracy says nothing of real audio.\n\n"])
         run.write(text.prediction_table((str(path), model.classify(path)) for path in unheard))
-        commands = [
-            ["predict", model_file, unheard[0].parent],
-            ["timeline", model_file, walk, "--plot", folder / "timeline.png"],
-            ["explain", model_file, unheard[0], "-o", folder / "why.html"],
-            ["evaluate", scenes, "--system", "default", "--system", "mfdwc"],
+        with_labels = [
+            text.command_line("predict", model_file, unheard[0].parent),
+            text.command_line("timeline", model_file, walk, "--plot", folder / "timeline.png"),
+            text.command_line("explain", model_file, unheard[0], "-o", folder / "why.html"),
+            text.command_line("evaluate", scenes, "--system", "default", "--system", "mfdwc"),
         ]
-        quoted = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        lines = (f"  soundscene {quoted(list(map(str, command)))}\n" for command in commands)
-        run.write(["\nTry next:\n", *lines, f"\nOpen the report in a browser: {report}\n"])
+        card_model, card_report = folder / "card.scene", folder / "card.html"
+        without_labels = [
+            text.command_line("label", card, "-o", table),
+            text.command_line("train", table, "-o", card_model),
+            text.command_line("summary", card_model, card, "--report", card_report),
+        ]
+        for title, commands in {
+            "Try next": with_labels,
+            "Or go from a recorder's card to a report (a few labels are filled in)": without_labels,
+        }.items():
+            run.write([f"\n{title}:\n", *(f"  {command}\n" for command in commands)])
+        run.write([f"\nOpen the report in a browser: {report}\n"])

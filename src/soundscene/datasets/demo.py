@@ -4,7 +4,9 @@ Each call of `scene` is a new recording, with its own pitch, pace, background an
 """
 
 import io
+from collections import Counter
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +17,14 @@ from soundscene.base.arrays import Floats
 from soundscene.base.errors import UsageError
 from soundscene.base.files import PathLike, replacing, write_text
 from soundscene.datasets.files import contents, is_folder
+from soundscene.formats.cells import csv_line
+from soundscene.formats.vocabulary import REST_COLUMN, UNHEARD
 
 RATE = 16_000
 CLIP_SECONDS = 3
 RECORDINGS_PER_SCENE = 7
 CLIPS_PER_RECORDING = 3
+_CARD_SECONDS, _LABELS_PER_SCENE = 5, 4
 
 
 def _unit(samples: Floats) -> Floats:
@@ -152,6 +157,33 @@ def write_new_recordings(folder: PathLike, *, seed: int = 0) -> tuple[list[Path]
     walk = Path(folder, "walk.wav")
     _write(walk, np.concatenate([scene(name, rng.uniform(15, 30), RATE, rng) for name in SCENES]))
     return clips, walk
+
+
+def write_card(folder: PathLike, *, seed: int = 0) -> tuple[Path, Path]:
+    """Write two days of a recorder that wakes each hour, and a table that labels a few hours.
+
+    A table that is already there is kept, as `label` may have added to it.
+    """
+    rng, card = np.random.default_rng([seed, 2]), Path(folder, "card")
+    rows, counts = [["path", "start", "end", "label", REST_COLUMN]], Counter[str]()
+    for day, hour in product((1, 2), range(24)):
+        name, path = _scene_at(day, hour), card / f"2024050{day}_{hour:02d}0000.wav"
+        _write(path, scene(name, _CARD_SECONDS, RATE, rng))
+        counts[name] += 1
+        if counts[name] <= _LABELS_PER_SCENE:
+            rows.append([f"{card.name}/{path.name}", "0", str(_CARD_SECONDS), name, UNHEARD])
+    if not (table := Path(folder, "labels.csv")).exists():
+        write_text(table, "".join(map(csv_line, rows)))
+    return card, table
+
+
+def _scene_at(day: int, hour: int) -> str:
+    """A coast road, with a dawn chorus, two rush hours and a wet second afternoon."""
+    if day == 2 and 10 <= hour < 17:
+        return "rain"
+    if hour in (8, 9, 16, 17, 18):
+        return "traffic"
+    return "birdsong" if hour in (4, 5, 6, 7, 20) else "seashore"
 
 
 def _write(path: Path, samples: Floats) -> None:

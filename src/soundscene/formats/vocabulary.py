@@ -87,5 +87,7 @@ EVENT_LABEL = "eventlabel"
 FOLDERS = ("indir", "directory", "folder")
 # Columns that name one class in several ways, so that the choice between them needs no note.
 SYNONYMS = ({"category", "target"}, {"commonname", "scientificname", "speciescode", "top1match"})
+# A column and its value, by which a table says that nobody listened between its rows.
+REST_COLUMN, UNHEARD = "rest_of_file", "unheard"
 # The columns that `predict` writes before its classes, which may have any name.
 PREDICTION_COLUMNS = ["file", "label", "familiar", "probability"]

@@ -26,13 +26,15 @@ from soundscene.datasets.references import Reference
 from soundscene.formats import columns, tables
 from soundscene.formats.cells import Row, Sheet, check_size, csv_line, heading, read_sheet, rows_of
 from soundscene.formats.entries import row_problem
+from soundscene.formats.vocabulary import REST_COLUMN, UNHEARD
 from soundscene.labelling.names import label_cell
 from soundscene.labelling.sampling import canonical
 
 # Each window's classes. In a change, None takes a window out of the table.
 Answers: TypeAlias = Mapping[Excerpt, frozenset[str] | None]
 
-_HEADER = ["path", "start", "end", "label"]
+_ROLES = ["path", "start", "end", "label"]
+_HEADER = [*_ROLES, REST_COLUMN]
 _PATIENCE = 10  # Seconds to wait for another server's change.
 _OTHER_TIMES = re.compile("ms|milli")
 
@@ -50,7 +52,7 @@ class LabelTable:
         self.problems: list[str] = []
         self._content = b""
         self._sheet = Sheet(path, _HEADER, [])
-        self._columns = {name: index for index, name in enumerate(_HEADER)}
+        self._columns = {name: index for index, name in enumerate(_ROLES)}
         self._rows: dict[Excerpt, list[Row]] = {}
         self.refresh()
 
@@ -76,7 +78,7 @@ class LabelTable:
                 self.refresh()
         return before
 
-    def name_of(self, window: Excerpt) -> str:
+    def _name_of(self, window: Excerpt) -> str:
         """A window's file as the table spells it: from its own folder, so both can be moved."""
         file, folder = Path(window.path), canonical(self.path).parent
         name = Path(os.path.relpath(file, folder) if file.drive == folder.drive else file)
@@ -94,7 +96,7 @@ class LabelTable:
     def _parse(self) -> None:
         sheet = read_sheet(self.path, lambda cells: columns.is_header(cells, {}), lambda row: False)
         found = columns.find_columns(sheet, {}) if sheet.header else {}
-        if not set(_HEADER) <= set(found) or any(
+        if not set(_ROLES) <= set(found) or any(
             _OTHER_TIMES.search(heading(sheet.header[found[role]])) for role in ("start", "end")
         ):
             raise InputError(
@@ -124,23 +126,31 @@ class LabelTable:
         if not records[-1].endswith(("\n", "\r")):
             records[-1] += ending
 
-        def line(cells: list[str], classes: frozenset[str] | None) -> str:
-            if classes is None:
-                return ""
-            cells = cells + [""] * (len(self._sheet.header) - len(cells))
-            cells[column] = label_cell(classes)
-            return csv_line(cells, delimiter).removesuffix("\n") + ending
+        def line(cells: list[str]) -> str:
+            padded = cells + [""] * (len(header) - len(cells))
+            return csv_line(padded, delimiter).removesuffix("\n") + ending
 
+        if REST_COLUMN not in (header := self._sheet.header):
+            rows = rows_of(
+                enumerate(csv.reader(records, delimiter=delimiter, skipinitialspace=True))
+            )
+            places = [row.number for row in rows if row.cells == header]
+            header = [*header, REST_COLUMN]
+            for place in places:
+                records[place] = line(header)
         for window, classes in answers.items():
-            for row in self._rows.get(window, []):
-                records[row.number - 1] = line(row.cells, classes)
-            if window not in self._rows:
-                records.append(line(self._new_cells(window), classes))
+            for number, cells in self._rows.get(window) or [self._new_row(window, header)]:
+                labelled = [*cells[:column], label_cell(classes or set()), *cells[column + 1 :]]
+                record = "" if classes is None else line(labelled)
+                if number:
+                    records[number - 1] = record
+                else:
+                    records.append(record)
         return "".join(records)
 
-    def _new_cells(self, window: Excerpt) -> list[str]:
-        """A row that takes its group and fold, if there are any, from another of its recording."""
-        name, cells = self.name_of(window), [""] * len(self._sheet.header)
+    def _new_row(self, window: Excerpt, header: list[str]) -> Row:
+        """A row with no number yet. It takes any group and fold from another of its recording."""
+        name, cells = self._name_of(window), [""] * len(header)
         is_text = name.encode(errors="replace").decode() == name
         if not is_text or rows_of([(1, [name])])[0].cells != [name]:
             raise InputError(f"{name!a}: a table cannot hold this name: rename the file")
@@ -151,7 +161,8 @@ class LabelTable:
         for role, time in {"start": window.start, "end": window.end}.items():
             cells[self._columns[role]] = f"{time:.10g}".replace(".", "," if is_comma else ".")
         cells[self._columns["path"]] = name
-        return cells
+        cells[header.index(REST_COLUMN)] = UNHEARD
+        return Row(0, cells)
 
     def _write(self, text: str) -> None:
         if self._content and not self.path.stat().st_mode & 0o200:

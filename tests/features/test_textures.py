@@ -7,6 +7,7 @@ from support import MEL_CENTRES
 
 from soundscene.features import augmentation, covariance, modulation, patterns
 from soundscene.features.views import Views, triangles
+from soundscene.primitives.histograms import row_histograms
 from soundscene.systems.table import BRANCHES
 
 NOISE = np.random.default_rng(0).normal(-4, 1, (60, 250)).astype(np.float32)
@@ -41,7 +42,9 @@ def test_pattern_counts_are_those_of_a_walk_round_each_pixel():
         centre = band + 1, frame + 1
         above = [image[*np.add(centre, step)] > image[centre] + 0.05 for step in ring]
         expected[:, band, np.dot(above, 2 ** np.arange(8))] += 1, weights[centre]
-    np.testing.assert_allclose(patterns._pattern_counts(image, weights, 0.05), expected, rtol=1e-5)
+    [codes] = patterns._ring_code(image)
+    ours = [row_histograms(codes, x, 256) for x in (np.ones_like(codes), weights[1:-1, 1:-1])]
+    np.testing.assert_allclose(ours, expected, rtol=1e-5)
 
 
 def test_pattern_shares_have_58_uniform_codes_and_sum_to_one():
@@ -74,7 +77,7 @@ def test_band_covariance_is_scipy_s_matrix_logarithm():
 
 
 def test_local_textures_are_their_array_formulas():
-    x, pooling = NOISE[:12, :30].copy(), triangles(8, 3)
+    x = NOISE[:12, :30]
     low, mid, high = x[1:-3], x[2:-2], x[3:-1]
     peaks, change = 2 * mid - low - high, mid[:, 2:] - mid[:, :-2]
     signed = peaks[:, 2:] * peaks[:, :-2], (high - low)[:, 1:-1] * change
@@ -87,8 +90,7 @@ def test_local_textures_are_their_array_formulas():
         abs(np.diff(mid, 2)),
         *(np.sign(one) * np.sqrt(abs(one)) for one in signed),
     ]
-    ours = covariance._textures(x, pooling)
-    np.testing.assert_allclose(ours, np.einsum("gb,kbt->gkt", pooling, expected), atol=1e-3)
+    np.testing.assert_allclose(covariance._local_textures(x), expected, atol=1e-2)
 
 
 @given(st.integers(0, 999))

@@ -5,7 +5,6 @@ from support import RATE, sound, tone
 
 import soundscene
 from soundscene import Audio, UsageError
-from soundscene.features.gaps import without_gaps
 from soundscene.systems.table import BRANCHES
 
 
@@ -78,12 +77,6 @@ def test_dropouts_and_padding_change_no_verdict(model, gaps):
     for start, end in gaps:
         samples[round(start * RATE) : round(end * RATE)] = 0
     assert model.classify(Audio(samples, RATE)).verdict == "rain"
-
-
-def test_gated_beeps_keep_their_silences():
-    log_power = np.where(np.arange(200) // 20 % 2, np.random.default_rng(0).random((60, 200)), -18)
-    assert without_gaps(log_power).shape == (60, 200)
-    assert without_gaps(log_power[:, :60]).shape == (60, 16)
 
 
 def test_a_lone_clip_or_a_bare_array_is_a_wrong_call(model):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soundscene.audio.containers import FileVersion
-from soundscene.base.arrays import Floats
+from soundscene.base.arrays import Floats, as_array
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import PathLike
 
@@ -31,7 +31,7 @@ class Audio:
     sample_rate: int
 
     def __post_init__(self) -> None:
-        samples = np.asarray(self.samples)
+        samples = as_array(self.samples)
         if samples.ndim == 2 and 0 < len(samples) < samples.shape[1]:
             raise InputError(
                 f"samples must have shape (samples, channels), got {samples.shape}: "
@@ -60,7 +60,7 @@ class Spectrogram:
     frame_rate: float
 
     def __post_init__(self) -> None:
-        log_power = np.asarray(self.log_power, dtype=np.float32)
+        log_power = as_array(self.log_power, np.float32)
         frequencies = np.asarray(self.frequencies, dtype=np.float64)
         if log_power.ndim != 2 or frequencies.shape != log_power.shape[:1]:
             raise InputError(

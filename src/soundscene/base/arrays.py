@@ -16,11 +16,20 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 # glibc returns large freed blocks to the system, and faulting them in again for every window
 # takes as long as the FFT. Once a block of this size has been freed, it keeps smaller ones.
 np.empty(2**24, np.uint8)
+
+
+class Symbolic:
+    """Stands for an array while a formula is traced: it has a shape, but no values to branch on."""
+
+
+def as_array(values: Any, dtype: type | None = None) -> NDArray[Any]:
+    """`np.asarray`, which lets a traced array through."""
+    return cast("Any", values) if isinstance(values, Symbolic) else np.asarray(values, dtype)
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -46,7 +55,7 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
 def _jit(function: Callable[P, R], *, afresh: bool = False) -> Callable[P, R]:
     import numba
 
-    jit = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    jit = numba.njit(nogil=True, fastmath=FAST_MATH, error_model="numpy")
     cached = jit(function)
     try:
         cached.enable_caching()

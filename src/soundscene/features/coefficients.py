@@ -4,14 +4,16 @@ These are the features of Waldekar and Saha, "Wavelet transform based mel-scaled
 acoustic scene classification". Arrays have shape (coefficients, frames).
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 import pywt
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
-from soundscene.base.arrays import Floats, compiled
+from soundscene.base.arrays import Floats
+from soundscene.features.views import across_time
+from soundscene.primitives.spectra import frames
+from soundscene.primitives.stencils import Patch, stencil
 
 
 def wavelet_coefficients(
@@ -37,20 +39,24 @@ def cepstrum(log_power: Floats, *, count: int | None = None, blocks: int = 1) ->
 
     One block gives MFCCs. Several give non-overlapped block transform coefficients (NOBTC).
     """
-    parts = np.array_split(log_power, blocks)
+    return _cosine_matrix(len(log_power), count, blocks) @ log_power
+
+
+@lru_cache(maxsize=16)
+def _cosine_matrix(bands: int, count: int | None, blocks: int) -> Floats:
+    parts = np.array_split(np.eye(bands, dtype=np.float32), blocks)
     return np.concatenate([scipy.fft.dct(part, axis=0, norm="ortho")[:count] for part in parts])
 
 
 def deltas(values: Floats, *, width: int = 3) -> Floats:
     """The least-squares slope over `width` frames, with the first and last frames repeated."""
-    reach, frames = width // 2, values.shape[1]
-    padded = _with_edges(values, reach)
-    norm = sum(2 * lag**2 for lag in range(1, reach + 1))
-    slope = np.zeros_like(values)
-    for lag in range(1, reach + 1):
-        later, earlier = padded[:, reach + lag :], padded[:, reach - lag :]
-        slope += (later[:, :frames] - earlier[:, :frames]) * (lag / norm)
-    return slope
+    reach, count = width // 2, values.shape[1]
+    padded, lags = _with_edges(values, reach), range(1, reach + 1)
+    norm = sum(2 * lag**2 for lag in lags)
+    shifted = {
+        lag: padded[:, reach + lag : reach + lag + count] for lag in range(-reach, reach + 1)
+    }
+    return reduce(np.add, ((shifted[lag] - shifted[-lag]) * (lag / norm) for lag in lags))
 
 
 def with_deltas(values: Floats, *, order: int, width: int = 3) -> list[Floats]:
@@ -63,28 +69,22 @@ def with_deltas(values: Floats, *, order: int, width: int = 3) -> list[Floats]:
 
 def frame_rows(values: Floats, *, context: int = 1) -> Floats:
     """A row a frame, holding the `context` frames around it. A view: context costs no memory."""
-    by_frame = np.ascontiguousarray(_with_edges(values, context // 2).T)
-    return sliding_window_view(by_frame.reshape(-1), context * len(values))[:: len(values)]
+    by_frame = _with_edges(values, context // 2).T.reshape(-1)
+    return frames(by_frame, context * len(values), len(values))
 
 
 def mean_and_deviation(values: Floats) -> Floats:
     """Each coefficient's mean and standard deviation over time, shape (coefficients, 2)."""
-    moments = np.empty((len(values), 2), np.float32)
-    _fill_moments(np.ascontiguousarray(values, np.float32), moments)
-    return moments
+    rough_mean = across_time(values)
+    error, square = _first_two_moments(values - rough_mean)
+    variance = square - error * error  # The corrected two-pass formula gives a constant row 0.
+    return np.concatenate([rough_mean + error, np.sqrt(np.maximum(variance, 0))], axis=1)
 
 
-@compiled
-def _fill_moments(values: Floats, out: Floats) -> None:
-    for index in range(len(values)):
-        row = values[index]
-        total = squares = 0.0
-        for i in range(len(row)):
-            total += row[i]
-        mean = total / len(row)
-        for i in range(len(row)):
-            squares += (row[i] - mean) * (row[i] - mean)
-        out[index, 0], out[index, 1] = mean, np.sqrt(squares / len(row))
+@stencil((1, 1), averaged=True)
+def _first_two_moments(patch: Patch) -> tuple[Floats, Floats]:
+    value = patch[0][0]
+    return value, value * value
 
 
 def _with_edges(values: Floats, reach: int) -> Floats:

@@ -1,14 +1,33 @@
 """Descriptors of what varies together over a window.
 
-A covariance matrix is compared by its logarithm, in which a linear classifier can work.
+A covariance matrix is compared by its logarithm, in which a linear classifier can work: Tuzel,
+Porikli and Meer, "Region covariance" (2006), and Arsigny et al., "Log-Euclidean metrics" (2006).
 """
 
 from functools import cache
 
 import numpy as np
 
-from soundscene.base.arrays import Booleans, Floats, compiled
+from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.features.views import Views, across_bands, centred, pooled, triangles
+from soundscene.primitives.matrices import inverse, logarithm
+from soundscene.primitives.stencils import Patch, stencil
+
+_VARIANCE_FLOOR = 0.01
+_COUPLING_DISTANCES = (0, 1, 2, 3, 4, 5, 6, 8, 10, 13)  # In bands.
+_ZERO = np.float32(0)
+# These bring the measures of spectral shape to like ranges, so that one floor suits them all.
+_SHAPE_SCALES = {
+    "energy": 0.5,
+    "loudness": 2.5,
+    "centroid": 12,
+    "spread": 30,
+    "loudest band": 7.5,
+    "entropy": 3,
+    "peakiness": 5,
+    "rise": 10,
+    "tonality": 2,
+}
 
 
 def band_covariance(views: Views) -> Floats:
@@ -17,13 +36,29 @@ def band_covariance(views: Views) -> Floats:
 
 
 def band_coupling(views: Views) -> Floats:
-    """How the changes of nearby bands go together, at 10 distances in 12 groups: (10, 12)."""
+    """How the changes of nearby bands go together, at 10 distances in 12 groups: (10, 12).
+
+    These are diagonals of the inverse correlation matrix, as in partial correlation, so each pair
+    is measured with the other bands held fixed.
+    """
     changes = views.contrast[:, 2:] - views.contrast[:, :-2]
     products = changes @ changes.T / changes.shape[1]
     size = np.sqrt(products.diagonal() + 1e-3)
-    coupling = np.linalg.inv(products / size / size[:, None] + np.eye(len(size), dtype=np.float32))
-    distances = np.minimum([0, 1, 2, 3, 4, 5, 6, 8, 10, 13], len(changes) - 1)
-    return np.array([pooled(coupling.diagonal(distance), 12) for distance in distances])
+    coupling = inverse(products / size / size[:, None], 1.0)
+    places, pooling = _diagonals(len(changes))
+    return (pooling @ np.take(coupling.reshape(-1), places))[..., 0]
+
+
+@cache
+def _diagonals(bands: int) -> tuple[Integers, Floats]:
+    """The flat places of each diagonal, (10, bands, 1), and their pooling, (10, 12, bands)."""
+    places = np.zeros((len(_COUPLING_DISTANCES), bands, 1), np.intp)
+    pooling = np.zeros((len(_COUPLING_DISTANCES), 12, bands), np.float32)
+    for index, distance in enumerate(np.minimum(_COUPLING_DISTANCES, bands - 1)):
+        length = bands - distance
+        places[index, :length, 0] = distance + (bands + 1) * np.arange(length)
+        pooling[index, :, :length] = triangles(length, 12)
+    return places, pooling
 
 
 def shape_covariance(views: Views) -> Floats:
@@ -33,38 +68,60 @@ def shape_covariance(views: Views) -> Floats:
 
 
 def _spectral_shape(views: Views) -> Floats:
-    """(12, frames - 1). The factors bring the measures to like ranges."""
+    """(12, frames - 1), after Peeters, "A large set of audio features" (2004)."""
     level, loudness, bands = views.level, views.loudness, len(views.level)
     amplitude, place = loudness**2, np.arange(bands, dtype=np.float32) / (bands - 1)
     peaks = 2 * loudness[1:-1] - loudness[2:] - loudness[:-2]
     mean, total = across_bands(loudness), bands * across_bands(amplitude)
     energy = np.log(across_bands(views.power))
     centroid = place @ amplitude / total
-    spread = np.sqrt(np.maximum(place**2 @ amplitude / total - centroid**2, 0))
-    entropy = np.log(total) - _dot(amplitude, level) / total / 2
-    flatness = across_bands(level) - energy
-    peakiness = across_bands(abs(peaks)) / mean
-    loudest, crest = place[level.argmax(axis=0)], loudness.max(axis=0) / mean
     rise = across_bands(np.maximum(loudness[:, 1:] - loudness[:, :-1], 0)) / mean[1:]
-    fall = np.maximum(rise - np.diff(mean) / mean[1:], 0)
-    tonality = _dot(peaks[:, 1:], peaks[:, :-1]) / (_dot(peaks, peaks)[1:] + 1e-4)
-    levels = [energy / 2, 2.5 * mean, crest]
-    shapes = [12 * centroid, 30 * spread, 7.5 * loudest, 3 * entropy, flatness, 5 * peakiness]
-    changes = [10 * rise, np.log(fall + 0.01), 2 * tonality]
-    return np.vstack([np.array(levels + shapes)[:, 1:], *changes])
+    measures = {
+        "energy": energy,
+        "loudness": mean,
+        "crest": loudness.max(axis=0) / mean,
+        "centroid": centroid,
+        "spread": np.sqrt(np.maximum(place**2 @ amplitude / total - centroid**2, 0)),
+        "loudest band": level.argmax(axis=0).astype(np.float32) / (bands - 1),
+        "entropy": np.log(total) - _dot(amplitude, level) / total / 2,
+        "flatness": across_bands(level) - energy,
+        "peakiness": across_bands(abs(peaks)) / mean,
+        "rise": rise,
+        "fall": np.log(np.maximum(rise - (mean[1:] - mean[:-1]) / mean[1:], 0) + 0.01),
+        "tonality": _dot(peaks[:, 1:], peaks[:, :-1]) / (_dot(peaks, peaks)[1:] + 1e-4),
+    }
+    scales = np.array([[_SHAPE_SCALES.get(name, 1)] for name in measures], np.float32)
+    tracks = np.concatenate([one[-len(rise) :] for one in measures.values()])
+    scaled: Floats = scales * tracks.reshape(len(measures), -1)
+    return scaled
 
 
 def texture_covariance(views: Views) -> Floats:
     """How 8 kinds of local texture in 3 band groups come and go together: 300 values."""
-    textures = _textures(views.contrast, triangles(len(views.level) - 4, 3))
-    return _log_covariance(textures.reshape(24, -1))
+    textures = triangles(len(views.level) - 4, 3) @ _local_textures(views.contrast)
+    return _log_covariance(textures.transpose(1, 0, 2).reshape(24, -1))
+
+
+@stencil((5, 3))
+def _local_textures(patch: Patch) -> tuple[Floats, ...]:
+    """Eight measures of a point from the 5 bands and 3 frames around it."""
+    lowest, low, (before, centre, after), high, highest = patch
+    narrow_peak = abs(centre + centre - low[1] - high[1])
+    wide_peak = abs(centre + centre - lowest[1] - highest[1])
+    onset, decay = np.maximum(after - before, _ZERO), np.maximum(before - after, _ZERO)
+    click = abs(centre + centre - before - after)
+    held = (before + before - low[0] - high[0]) * (after + after - low[2] - high[2])
+    slopes = (high[1] - low[1]) * (after - before)
+    lasting_peak = np.sign(held) * np.sqrt(abs(held))
+    glide = np.sign(slopes) * np.sqrt(abs(slopes))
+    return centre, narrow_peak, wide_peak, onset, decay, click, lasting_peak, glide
 
 
 def _log_covariance(tracks: Floats) -> Floats:
     """The lower triangle of the matrix logarithm of the covariance of (tracks, frames)."""
     deviations = centred(tracks)
-    logarithm = _matrix_log(deviations @ deviations.T / tracks.shape[1], 0.01)
-    triangle: Floats = logarithm[_lower_triangle(len(tracks))]
+    covariance = deviations @ deviations.T / tracks.shape[1]
+    triangle: Floats = logarithm(covariance, _VARIANCE_FLOOR)[_lower_triangle(len(tracks))]
     return triangle
 
 
@@ -73,46 +130,7 @@ def _lower_triangle(size: int) -> Booleans:
     return np.tri(size, dtype=bool)
 
 
-def _matrix_log(covariance: Floats, floor: float) -> Floats:
-    variances, axes = np.linalg.eigh(covariance)
-    logarithm: Floats = (axes * np.log(np.maximum(variances, 0) + floor)) @ axes.T
-    return logarithm
-
-
 def _dot(left: Floats, right: Floats) -> Floats:
     """The dot product of each pair of frames."""
     products: Floats = np.einsum("bt,bt->t", left, right)
     return products
-
-
-@compiled
-def _textures(image: Floats, pooling: Floats) -> Floats:
-    """Per-pixel measures, sums by (groups, bands - 4): shape (groups, 8, frames - 2)."""
-    inner, zero = image.shape[1] - 2, np.float32(0)
-    sums = np.zeros((len(pooling), 8, inner), np.float32)
-    line = np.empty((8, inner), np.float32)
-    for band in range(image.shape[0] - 4):
-        low, mid, high = image[band + 1], image[band + 2], image[band + 3]
-        for t in range(inner):
-            twice = mid[t + 1] + mid[t + 1]
-            line[0, t] = mid[t + 1]
-            line[1, t] = abs(twice - low[t + 1] - high[t + 1])  # Narrow peaks.
-            line[2, t] = abs(twice - image[band, t + 1] - image[band + 4, t + 1])  # Wide peaks.
-        for t in range(inner):
-            line[3, t] = max(mid[t + 2] - mid[t], zero)  # Onsets.
-            line[4, t] = max(mid[t] - mid[t + 2], zero)  # Decays.
-            line[5, t] = abs(mid[t + 1] + mid[t + 1] - mid[t] - mid[t + 2])  # Clicks.
-        for t in range(inner):
-            before = mid[t] + mid[t] - low[t] - high[t]
-            held = before * (mid[t + 2] + mid[t + 2] - low[t + 2] - high[t + 2])
-            line[6, t] = np.copysign(np.sqrt(abs(held)), held)  # Peaks that last.
-        for t in range(inner):
-            glide = (high[t + 1] - low[t + 1]) * (mid[t + 2] - mid[t])
-            line[7, t] = np.copysign(np.sqrt(abs(glide)), glide)
-        for group in range(len(pooling)):
-            share = pooling[group, band]
-            if share > 0:
-                for kind in range(8):
-                    for t in range(inner):
-                        sums[group, kind, t] += share * line[kind, t]
-    return sums

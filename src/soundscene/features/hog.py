@@ -6,15 +6,20 @@ and directions turn towards higher bands in steps of 20 degrees.
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from soundscene.base.arrays import Floats, Integers, compiled
+from soundscene.features.views import across_time
+from soundscene.primitives.histograms import Cells, cell_histograms
+from soundscene.primitives.stencils import Patch, stencil
 
 HOG_VALUES = 31
 
 _UNSIGNED = 9
 _SIGNED = 2 * _UNSIGNED
+_HALF_TURN, _FULL_TURN = np.float32(_UNSIGNED), np.float32(_SIGNED)
 _CEILING = np.float32(0.2)
 _ENERGY_FLOOR = np.float32(1e-4)
 # Slopes half-way between neighbouring directions of the first quadrant.
@@ -28,20 +33,16 @@ def mean_hog(image: Floats, cell_height: int = 8, cell_width: int = 8) -> Floats
     of half a cell or more makes a cell of its own, and there is always at least one.
     """
     bands, frames = image.shape
-    rows, columns = _cell_count(bands, cell_height), _cell_count(frames, cell_width)
-    # A margin of one cell takes the shares that fall outside the image.
-    histograms = np.zeros((rows + 2, _SIGNED, columns + 2), np.float32)
-    _add_gradients(
-        np.ascontiguousarray(image, np.float32),
-        *_bilinear_shares(bands, cell_height),
-        *_bilinear_shares(frames, cell_width),
-        histograms,
-    )
-    sums = np.zeros((rows, HOG_VALUES), np.float32)
-    _add_normalised(histograms, _block_factors(histograms), sums)
-    sums[:, :-4] *= 0.5 / columns
-    sums[:, -4:] *= 1 / (math.sqrt(_SIGNED) * columns)
-    return sums
+    directions, magnitudes = _gradient(image)
+    rows, columns = _cells(bands, cell_height), _cells(frames, cell_width)
+    signed = cell_histograms(directions, magnitudes, _SIGNED, rows, columns)[1:-1, :, 1:-1]
+    unsigned = signed[:, :_UNSIGNED] + signed[:, _UNSIGNED:]
+    histograms = np.concatenate([signed, unsigned], axis=1)
+    factors = _block_factors(np.einsum("rdc,rdc->rc", unsigned, unsigned))
+    clipped = np.minimum(histograms * factors[:, :, None], _CEILING)  # (4, rows, 27, columns)
+    means = across_time(clipped.reshape(-1, clipped.shape[-1])).reshape(*clipped.shape[:-1])
+    texture = means[:, :, _SIGNED:].sum(axis=2).T / math.sqrt(_SIGNED)
+    return np.concatenate([means.sum(axis=0) / 2, texture], axis=1)
 
 
 def smooth_frames(image: Floats, width: int) -> Floats:
@@ -78,81 +79,35 @@ def _cell_count(pixels: int, cell: int) -> int:
     return max(1, (pixels + cell // 2) // cell)
 
 
-def _bilinear_shares(pixels: int, cell: int) -> tuple[Integers, Floats]:
-    """For each pixel, the cell before it (counting the margin) and the share of the cell after."""
-    position = (np.arange(pixels) + 0.5) / cell + 0.5
+@lru_cache(maxsize=64)
+def _cells(pixels: int, cell: int) -> Cells:
+    """The interior pixels' cells, with one more at each end for the shares that fall outside."""
+    position = (np.arange(1, pixels - 1) + 0.5) / cell + 0.5
     before = position.astype(np.uint32)
-    return before, (position - before).astype(np.float32)
+    return Cells(_cell_count(pixels, cell) + 2, before, (position - before).astype(np.float32))
 
 
-def _block_factors(histograms: Floats) -> Floats:
-    """1 / sqrt(energy) of each 2 x 2 block of cells, edges repeated: (rows + 1, columns + 1)."""
-    unsigned = histograms[:, :_UNSIGNED] + histograms[:, _UNSIGNED:]
-    energy: Floats = np.einsum("rdc,rdc->rc", unsigned, unsigned)
-    energy[0], energy[-1] = energy[1], energy[-2]
-    energy[:, 0], energy[:, -1] = energy[:, 1], energy[:, -2]
+@stencil((3, 3))
+def _gradient(patch: Patch) -> tuple[Floats, Floats]:
+    """The nearest of the 18 directions, found in the first quadrant and mirrored, and the size."""
+    low, (before, _, after), high = patch
+    dx, dy = after - before, high[1] - low[1]
+    direction = np.float32(0)
+    for border in _BORDERS:
+        direction = direction + (abs(dy) > border * abs(dx))
+    leftward = (dx < 0) | ((dx == 0) & (dy < 0))  # A vertical gradient is a tie, as in VLFeat.
+    direction = abs(_HALF_TURN * leftward - direction)
+    direction = abs(_FULL_TURN * (dy < 0) - direction)
+    return direction * (direction < _FULL_TURN), np.sqrt(dx * dx + dy * dy)
+
+
+def _block_factors(energy: Floats) -> Floats:
+    """1 / sqrt(energy) of each of the four blocks of 2 x 2 around a cell, with edges repeated."""
+    energy = np.concatenate([energy[:1], energy, energy[-1:]])
+    energy = np.concatenate([energy[:, :1], energy, energy[:, -1:]], axis=1)
     pairs = energy[:-1] + energy[1:]
-    factors: Floats = 1 / np.sqrt(pairs[:, :-1] + pairs[:, 1:] + _ENERGY_FLOOR)
-    return factors
-
-
-@compiled
-def _add_gradients(
-    image: Floats,
-    row_before: Integers,
-    row_share: Floats,
-    column_before: Integers,
-    column_share: Floats,
-    histograms: Floats,
-) -> None:
-    """Share each interior pixel's gradient among four cells, under its nearest direction."""
-    inner, columns = max(image.shape[1] - 2, 0), histograms.shape[2]
-    # Unsigned indices spare the test for negative ones.
-    places, magnitudes = np.empty(inner, np.uint32), np.empty(inner, np.float32)
-    line = np.empty(_SIGNED * columns, np.float32)
-    for y in range(1, image.shape[0] - 1):
-        # The arithmetic has a loop of its own: it vectorises, and the scattering cannot.
-        for x in range(inner):
-            dx, dy = image[y, x + 2] - image[y, x], image[y + 1, x + 1] - image[y - 1, x + 1]
-            run, rise = abs(dx), abs(dy)
-            steps = (rise > _BORDERS[0] * run) + (rise > _BORDERS[1] * run)
-            steps += (rise > _BORDERS[2] * run) + (rise > _BORDERS[3] * run)
-            upward = _UNSIGNED - steps if dx < 0 else steps
-            downward = _SIGNED - steps if dx > 0 else _UNSIGNED + steps
-            direction = downward if dy < 0 else upward
-            places[x] = (direction if direction < _SIGNED else 0) * columns + column_before[x + 1]
-            magnitudes[x] = math.sqrt(dx * dx + dy * dy)
-        for i in range(len(line)):
-            line[i] = 0
-        for x in range(inner):
-            place, after = places[x], magnitudes[x] * column_share[x + 1]
-            line[place] += magnitudes[x] - after
-            line[place + np.uint32(1)] += after
-        for side in range(2):
-            cells = histograms[row_before[y] + side].ravel()
-            share = row_share[y] if side else np.float32(1) - row_share[y]
-            for i in range(len(line)):
-                cells[i] += share * line[i]
-
-
-@compiled
-def _add_normalised(histograms: Floats, factors: Floats, sums: Floats) -> None:
-    """Sum min(0.2, value * factor) along each row of cells, for each of a cell's four blocks."""
-    for row in range(len(sums)):
-        for block in range(4):
-            factor = factors[row + block // 2, block % 2 :]
-            for direction in range(_UNSIGNED):
-                forward = backward = either = np.float32(0)
-                for column in range(factors.shape[1] - 1):
-                    a = factor[column] * histograms[row + 1, direction, column + 1]
-                    b = factor[column] * histograms[row + 1, direction + _UNSIGNED, column + 1]
-                    forward += min(a, _CEILING)
-                    backward += min(b, _CEILING)
-                    either += min(a + b, _CEILING)
-                sums[row, direction] += forward
-                sums[row, _UNSIGNED + direction] += backward
-                sums[row, _SIGNED + direction] += either
-                sums[row, _SIGNED + _UNSIGNED + block] += either
+    factors = 1 / np.sqrt(pairs[:, :-1] + pairs[:, 1:] + _ENERGY_FLOOR)
+    return np.stack([factors[:-1, :-1], factors[:-1, 1:], factors[1:, :-1], factors[1:, 1:]])
 
 
 @compiled

@@ -1,18 +1,18 @@
 """The log-mel spectrogram."""
 
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import scipy.fft
 
-from soundscene.base.arrays import Floats, Integers, compiled
+from soundscene.base.arrays import Floats
+from soundscene.primitives.spectra import Filters, filtered_spectra
 
 MelScale: TypeAlias = Literal["htk", "slaney"]
 
 POWER_FLOOR = 1e-8  # Under the rounding noise of 16-bit audio in one band.
 _RELATIVE_FLOOR = 1e-12  # The same for a full-scale sound, as a share of its loudest point.
-_VALUES_A_BATCH = 2**17  # Frames go through the FFT in batches that stay in the cache.
 _SLANEY_LOG_STEP = np.log(6.4) / 27
 
 
@@ -53,35 +53,22 @@ def log_mel(
     `highest` Hz, by default the Nyquist rate. A floor is added before the log: a fixed one, or
     with `relative_floor` one 120 dB under the loudest point.
     """
-    samples = np.ascontiguousarray(samples, np.float32)
     plan = _plan(rate, round(frame * rate), bands, highest or rate / 2, scale, n_fft)
-    step = max(1, round(hop * rate))
-    energies = np.zeros((bands, 1 + len(samples) // step), np.float32)
-    batch = np.zeros((max(1, _VALUES_A_BATCH // plan.n_fft), plan.n_fft), np.float32)
-    for first in range(0, energies.shape[1], len(batch)):
-        frames = batch[: energies.shape[1] - first]
-        start = first * step - (len(plan.window) + 1) // 2
-        _fill_frames(samples, start, step, plan.window, np.float32(pre_emphasis), frames)
-        # As (bins, frames), so that the sums over bins vectorise along the frames.
-        spectra = scipy.fft.rfft(frames.T, axis=0).view(np.float32)
-        _add_bands(spectra, magnitude, plan.bands, plan.weights, energies, first)
-    energies += (relative_floor and _RELATIVE_FLOOR * energies.max()) or POWER_FLOOR
-    return np.log(energies, out=energies)
-
-
-class _Plan(NamedTuple):
-    """Each bin lies in at most two triangles: `bands` and `weights` have shape (bins, 2)."""
-
-    n_fft: int
-    window: Floats
-    bands: Integers
-    weights: Floats
+    step, (window, size, triangles) = max(1, round(hop * rate)), plan
+    energies = filtered_spectra(
+        samples, window, step, size, triangles, difference=pre_emphasis, magnitude=magnitude
+    )
+    floor: Floats = _RELATIVE_FLOOR * energies.max() if relative_floor else np.zeros((), np.float32)
+    energies += floor + np.float32(POWER_FLOOR) * (floor == 0)  # Silence has no loudest point.
+    logs: Floats = np.log(energies, out=energies)
+    return logs
 
 
 @lru_cache(maxsize=16)
 def _plan(
     rate: int, frame_length: int, bands: int, highest: float, scale: MelScale, n_fft: int | None
-) -> _Plan:
+) -> tuple[Floats, int, Filters]:
+    """The window, the FFT size, and the triangles, of which each bin lies in at most two."""
     edges = mel_edges(bands, highest, scale)
     size = max(n_fft or 0, fft_size(frame_length, rate, edges))
     bins = np.arange(size // 2 + 1) * rate / size
@@ -91,43 +78,4 @@ def _plan(
     peaks = np.ones(bands) if scale == "htk" else 2 / (edges[2:] - edges[:-2])
     weights = (1 - abs(places[:, None] - nearest)) * peaks[inside] * (nearest == inside)
     window = np.hamming(frame_length + 1)[:-1].astype(np.float32)
-    return _Plan(size, window, inside, weights.astype(np.float32))
-
-
-@compiled
-def _fill_frames(
-    samples: Floats, start: int, step: int, window: Floats, emphasis: np.float32, frames: Floats
-) -> None:
-    """Write pre-emphasised, windowed frames that begin at start, start + step, ..."""
-    length = len(window)
-    for row in range(len(frames)):
-        begin, frame = start + row * step, frames[row]
-        if begin >= 1 and begin + length <= len(samples):
-            now, before = samples[begin:], samples[begin - 1 :]
-            for i in range(length):
-                frame[i] = (now[i] - emphasis * before[i]) * window[i]
-        else:
-            for i in range(length):
-                at = begin + i
-                frame[i] = samples[at] * window[i] if 0 <= at < len(samples) else 0
-                if 1 <= at < len(samples):
-                    frame[i] -= emphasis * samples[at - 1] * window[i]
-
-
-@compiled
-def _add_bands(
-    spectra: Floats, magnitude: bool, bands: Integers, weights: Floats, out: Floats, first: int
-) -> None:
-    """Add spectra of interleaved (real, imaginary) frames to the bands, from frame `first` on."""
-    power = np.empty(spectra.shape[1] // 2, np.float32)
-    for index in range(len(bands)):
-        parts = spectra[index]
-        for i in range(len(power)):
-            power[i] = parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]
-        if magnitude:
-            for i in range(len(power)):
-                power[i] = np.sqrt(power[i])
-        for side in range(2):
-            band, weight = out[bands[index, side], first:], weights[index, side]
-            for i in range(len(power)):
-                band[i] += weight * power[i]
+    return window, size, Filters(bands, inside, weights.astype(np.float32))

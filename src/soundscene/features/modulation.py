@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 from scipy.linalg import block_diag
 
-from soundscene.base.arrays import Floats, compiled
+from soundscene.base.arrays import Floats
 from soundscene.features.views import (
     Views,
     across_bands,
@@ -16,33 +16,49 @@ from soundscene.features.views import (
     slower,
     triangles,
 )
+from soundscene.primitives.spectra import power_spectra
+from soundscene.primitives.stencils import Patch, stencil
 
 _RHYTHM_EDGES = np.unique(np.geomspace(1, 125, 20).round()).astype(int)  # In fifths of a hertz.
 _TOTAL_POWER_WEIGHT = 10.0
+_OCTAVES = 6
+_HALF = np.float32(0.5)
 
 
 def ripples(views: Views) -> Floats:
-    """Log strength of moving spectral ripples, at 6 rates, 5 densities and both directions.
+    """Log strength of moving spectral ripples: (3, 25, 14).
 
-    For the level, their mean and their burstiness; for the band loudness, their mean.
+    After Chi, Ru and Shamma, "Multiresolution spectrotemporal analysis of complex sounds" (2005).
+    The rows are 5 densities in 5 band groups. The columns are both directions at 6 rates, from
+    12.5 Hz down by octaves, and then ripples of any speed at octaves 0 and 2. The three planes are
+    the level's mean magnitude, its burstiness, and the band loudness's mean magnitude.
     """
     filters, pooling = _ripple_filters(len(views.level))
-    mean, power = _ripple_moments(filters @ views.level)
-    loud_mean, _ = _ripple_moments(filters @ views.band_loudness)
-    mean, rms, loud_mean = np.log(pooling @ np.array([mean, np.sqrt(power), loud_mean]) + 0.01)
-    return np.array([mean, rms - mean, loud_mean])
+    rows = (filters @ np.stack([views.level, views.band_loudness])).reshape(2 * len(filters), -1)
+    octaves = [_ripple_moments(rows)]
+    for _ in range(_OCTAVES - 1):
+        rows = _half_speed(rows)[0] if rows.shape[1] >= 7 else rows  # Or the slowest repeats.
+        octaves.append(_ripple_moments(rows))
+    moments = [one.reshape(2, 3, 2, -1) for one in octaves]  # (moment, direction, view, row)
+    columns = [one[:, :2] for one in moments] + [moments[0][:, 2:], moments[2][:, 2:]]
+    magnitude, power = np.concatenate(columns, axis=1).transpose(0, 2, 3, 1)
+    mean, rms, loud_mean = np.log(
+        pooling @ np.stack([magnitude[0], np.sqrt(power[0]), magnitude[1]]) + 0.01
+    )
+    return np.stack([mean, rms - mean, loud_mean])
 
 
 def rhythm(views: Views) -> Floats:
-    """Log modulation spectrum of the loudness in 8 band groups, from 0.2 to 25 Hz: (8, 17)."""
+    """Log modulation spectrum of the loudness in 8 band groups, from 0.2 to 25 Hz: (8, 17).
+
+    After the modulation power of McDermott and Simoncelli, "Sound texture perception via
+    statistics of the auditory periphery" (2011).
+    """
     envelopes = centred(np.sqrt(np.sqrt(pooled(views.power, 8))))
     frames = envelopes.shape[1]
     size = scipy.fft.next_fast_len(max(frames, 250), real=True)
-    power = np.abs(scipy.fft.rfft(envelopes, size)) ** 2 / frames
-    edges = _RHYTHM_EDGES * size // 250
-    sums: Floats = np.add.reduceat(power[:, : edges[-1]], edges[:-1], axis=1)
-    spectrum: Floats = np.log(sums / np.diff(edges) + 1e-6)
-    return spectrum
+    spectrum: Floats = np.log(_rhythm_bands(size) @ power_spectra(envelopes, size) / frames + 1e-6)
+    return spectrum.T
 
 
 def fluctuation(views: Views) -> Floats:
@@ -51,7 +67,7 @@ def fluctuation(views: Views) -> Floats:
     What a pure tone leaks into the other bands beats against the frames, so a tone is known by its
     total power, which is far steadier than that of any noise.
     """
-    levels = np.vstack([pooled(views.contrast, 4), np.log(across_bands(views.power))])
+    levels = np.concatenate([pooled(views.contrast, 4), np.log(across_bands(views.power))[None]])
     # The end frames hold the click of the window's edges.
     deviations = np.sqrt(across_time(centred(slower(levels[:, 2:-2], 10)) ** 2))
     steadiest = np.minimum(across_bands(deviations[:-1]), _TOTAL_POWER_WEIGHT * deviations[-1])
@@ -59,9 +75,18 @@ def fluctuation(views: Views) -> Floats:
     return variation
 
 
+@lru_cache(maxsize=64)
+def _rhythm_bands(size: int) -> Floats:
+    """The mean over each band of an FFT's bins, as a matrix of shape (17, bins)."""
+    edges, bins = _RHYTHM_EDGES[:, None] * size // 250, np.arange(size // 2 + 1)
+    inside = (edges[:-1] <= bins) & (bins < edges[1:])
+    means: Floats = (inside / np.diff(edges, axis=0)).astype(np.float32)
+    return means
+
+
 @lru_cache(maxsize=8)
 def _ripple_filters(bands: int) -> tuple[Floats, Floats]:
-    """Gabor filters across the bands, real parts then imaginary, and their pooling into 25 rows."""
+    """Gabor filters across the bands, each a real and an imaginary row, and their pooling."""
     filters, pooling = [], []
     for period in (2.5, 5, 10, 20, np.inf):  # In bands; the last is the envelope itself.
         width = 0.45 * period if period < np.inf else 3
@@ -74,40 +99,27 @@ def _ripple_filters(bands: int) -> tuple[Floats, Floats]:
         filters.append(gabor - bell * gabor.sum(axis=1, keepdims=True) * (period < np.inf))
         pooling.append(triangles(len(centres), 5))
     stacked = np.vstack(filters)
-    parts = np.vstack([stacked.real, stacked.imag]).astype(np.float32)
+    parts = np.stack([stacked.real, stacked.imag], axis=1).reshape(-1, bands).astype(np.float32)
     return parts, block_diag(*pooling)
 
 
-@compiled
-def _ripple_moments(parts: Floats) -> tuple[Floats, Floats]:
-    """Mean magnitude and power of each complex row, (rows, 14) each. Overwrites `parts`.
+@stencil((2, 3), step=(2, 1), averaged=True)
+def _ripple_moments(patch: Patch) -> tuple[Floats, ...]:
+    """Magnitudes, then powers, of a complex row's rising ripple, its falling one, and itself.
 
-    At each of 6 octaves from 12.5 Hz down, a three-tap complex filter gives the rising and the
-    falling ripple. The last two columns are the unfiltered row at octaves 0 and 2.
+    The two three-tap filters peak at plus and minus a quarter of the frame rate.
     """
-    rows, half = len(parts) // 2, np.float32(0.5)
-    mean, power = np.zeros((rows, 14), np.float32), np.zeros((rows, 14), np.float32)
-    spare = np.empty(parts.shape[1], np.float32)
-    for row in range(rows):
-        re, im, frames = parts[row], parts[rows + row], parts.shape[1]
-        for octave in range(6):
-            for kind in range(3 if octave in (0, 2) else 2):
-                turn = np.float32((0.5, -0.5, 0.0)[kind])
-                side = abs(turn)
-                magnitudes = squares = np.float32(0)
-                for t in range(frames - 2):
-                    a = re[t + 1] - side * (re[t] + re[t + 2]) - turn * (im[t + 2] - im[t])
-                    b = im[t + 1] - side * (im[t] + im[t + 2]) + turn * (re[t + 2] - re[t])
-                    squares += a * a + b * b
-                    magnitudes += np.sqrt(a * a + b * b)
-                column = 2 * octave + kind if kind < 2 else 12 + octave // 2
-                mean[row, column] = magnitudes / (frames - 2)
-                power[row, column] = squares / (frames - 2)
-            if frames >= 7:  # A short window repeats its slowest octave.
-                frames = (frames - 1) // 2
-                for line in (re, im):
-                    for t in range(frames):
-                        spare[t] = half * (line[2 * t + 1] + half * (line[2 * t] + line[2 * t + 2]))
-                    for t in range(frames):
-                        line[t] = spare[t]
-    return mean, power
+    re, im = patch
+    even_re, even_im = re[1] - _HALF * (re[0] + re[2]), im[1] - _HALF * (im[0] + im[2])
+    odd_re, odd_im = _HALF * (im[0] - im[2]), _HALF * (re[2] - re[0])
+    rising = (even_re + odd_re) ** 2 + (even_im + odd_im) ** 2
+    falling = (even_re - odd_re) ** 2 + (even_im - odd_im) ** 2
+    whole = re[1] ** 2 + im[1] ** 2
+    return np.sqrt(rising), np.sqrt(falling), np.sqrt(whole), rising, falling, whole
+
+
+@stencil((1, 3), step=(1, 2))
+def _half_speed(patch: Patch) -> tuple[Floats]:
+    """Every second frame, after a binomial low-pass filter."""
+    before, now, after = patch[0]
+    return (_HALF * (now + _HALF * (before + after)),)

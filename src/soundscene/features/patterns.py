@@ -1,19 +1,37 @@
 """Descriptors of the fine structure of a spectrogram."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from soundscene.base.arrays import Floats, compiled
-from soundscene.features.views import Views, across_bands, pooled, slower
+from soundscene.base.arrays import Floats
+from soundscene.features.views import Views, across_bands, pooled, slower, triangles
+from soundscene.primitives.histograms import row_histograms
+from soundscene.primitives.stencils import Patch, stencil
+
+# A neighbour must be louder by this much, so that a flat floor stays flat, and rounded and
+# unrounded levels behave alike.
+_MARGIN = np.float32(0.05)
+_CODES = 256
 
 
 def binary_patterns(views: Views) -> Floats:
-    """Root shares of the 59 uniform local binary patterns in band groups: (20, 59)."""
-    plain, loud = _pattern_counts(views.level, views.band_loudness**2, 0.05)
-    slow = slower(views.contrast, 2)
-    slow_plain, _ = _pattern_counts(slow, slow, 0.05)
-    return np.concatenate([_shares(plain, 10), _shares(loud, 5), _shares(slow_plain, 5)])
+    """Root shares of the 59 uniform local binary patterns in band groups: (20, 59).
+
+    Ojala, Pietikäinen and Mäenpää, "Multiresolution gray-scale and rotation invariant texture
+    classification with local binary patterns" (2002). The patterns of the level are counted
+    plainly in 10 groups and weighted by loudness in 5, and those at half speed in 5.
+    """
+    codes, slow = _ring_code(views.level)[0], _ring_code(slower(views.contrast, 2))[0]
+    loudness = views.band_loudness[1:-1, 1:-1]
+    return np.concatenate(
+        [
+            _shares(codes, np.ones_like(codes), 10),
+            _shares(codes, loudness * loudness, 5),
+            _shares(slow, np.ones_like(slow), 5),
+        ]
+    )
 
 
 def background_roughness(views: Views) -> Floats:
@@ -21,11 +39,24 @@ def background_roughness(views: Views) -> Floats:
     frame_level = across_bands(views.contrast)
     quiet = (frame_level <= np.sort(frame_level)[(len(frame_level) - 1) // 2]).astype(np.float32)
     spectrum = views.level @ quiet / quiet.sum()
-    return np.array([pooled(np.sqrt(np.abs(np.diff(spectrum, n))), 15) for n in (2, 4)])
+    return np.stack([pooled(np.sqrt(np.abs(np.diff(spectrum, n))), 15) for n in (2, 4)])
 
 
-def _shares(counts: Floats, groups: int) -> Floats:
-    return np.sqrt(pooled(counts / counts.sum(axis=1, keepdims=True), groups) @ _uniform_patterns())
+@stencil((3, 3))
+def _ring_code(patch: Patch) -> tuple[Floats]:
+    """A bit for each of the 8 neighbours that exceeds the centre, in order round the ring."""
+    low, (before, centre, after), high = patch
+    code: Any = np.float32(0)
+    for neighbour in (before, high[0], high[1], high[2], after, low[2], low[1], low[0]):
+        code = code + code + (neighbour > centre + _MARGIN)
+    return (code,)
+
+
+def _shares(codes: Floats, weights: Floats, groups: int) -> Floats:
+    counts = row_histograms(codes, weights, _CODES)
+    shares = triangles(len(counts), groups) / weights.sum(axis=1) @ counts
+    roots: Floats = np.sqrt(shares @ _uniform_patterns())
+    return roots
 
 
 @lru_cache(maxsize=1)
@@ -33,25 +64,3 @@ def _uniform_patterns() -> Floats:
     """(256, 59): a column for each ring of 8 bits with at most two changes, one for the rest."""
     uniform = np.array([(c ^ (c >> 1 | (c & 1) << 7)).bit_count() <= 2 for c in range(256)])
     return np.eye(59, dtype=np.float32)[np.where(uniform, np.cumsum(uniform) - 1, 58)]
-
-
-@compiled
-def _pattern_counts(image: Floats, weights: Floats, margin: float) -> tuple[Floats, Floats]:
-    """Plain and weighted counts of which 8 neighbours exceed a pixel: (bands - 2, 256) each.
-
-    The margin keeps a flat floor flat, and makes rounded and unrounded levels behave alike.
-    """
-    bands, inner = image.shape[0] - 2, image.shape[1] - 2
-    plain, weighted = np.zeros((bands, 256), np.float32), np.zeros((bands, 256), np.float32)
-    codes = np.empty(inner, np.uint8)
-    for band in range(bands):
-        low, mid, high = image[band], image[band + 1], image[band + 2]
-        for t in range(inner):
-            bar = mid[t + 1] + np.float32(margin)
-            code = (low[t] > bar) | (low[t + 1] > bar) << 1 | (low[t + 2] > bar) << 2
-            code |= (mid[t + 2] > bar) << 3 | (high[t + 2] > bar) << 4 | (high[t + 1] > bar) << 5
-            codes[t] = code | (high[t] > bar) << 6 | (mid[t] > bar) << 7
-        for t in range(inner):
-            plain[band, codes[t]] += np.float32(1)
-            weighted[band, codes[t]] += weights[band + 1, t + 1]
-    return plain, weighted

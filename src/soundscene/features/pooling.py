@@ -10,7 +10,7 @@ def pool_bands(rows: Floats, filters: Floats) -> Floats:
 
     (clips, bands) gives (clips, filters). Float32 rows stay float32.
     """
-    weights = filters.astype(np.result_type(rows, np.float32), copy=False)
+    weights = filters.astype(np.result_type(rows.dtype, np.float32), copy=False)
     pooled: Floats = rows @ weights if rows.ndim == 2 else weights.T @ rows
     return pooled
 

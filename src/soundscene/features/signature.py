@@ -3,7 +3,7 @@
 import numpy as np
 
 from soundscene.base.arrays import Floats
-from soundscene.features.gaps import without_gaps
+from soundscene.features.gaps import sound_frames
 from soundscene.features.views import pooled
 
 _RANGE = 23.0  # 100 dB. Anything further under the loudest point is rounding noise.
@@ -18,7 +18,7 @@ def background_signature(log_power: Floats) -> tuple[Floats, float]:
     their clips. The signature is the step from band to band of both, so the gain cancels:
     2 * (bands - 1) values.
     """
-    sound = without_gaps(log_power)
+    sound = log_power[:, sound_frames(log_power)]
     sound = np.maximum(sound, sound.max() - _RANGE)
     first, second = map(_ripples, np.array_split(sound, 2, axis=1))
     return _ripples(sound), float(np.linalg.norm(first - second))

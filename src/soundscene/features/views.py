@@ -32,7 +32,7 @@ class Views:
     def __getattr__(self, name: str) -> Floats:
         image = self.log_power
         if image.shape[1] < LEAST_FRAMES:
-            image = image.take(range(LEAST_FRAMES), axis=1, mode="wrap")
+            image = np.take(image, np.arange(LEAST_FRAMES) % image.shape[1], axis=1)
         self.power = power = np.exp(image - image.max(), dtype=np.float32, order="C")
         power *= 1 / across_bands(across_time(power))
         power += np.float32(FLOOR)

@@ -4,18 +4,17 @@ Audio and ready-made spectrograms each have an analysis, so nothing further on t
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, TypeAlias, cast
+from typing import Annotated, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import soxr
 from msgspec import Meta
-from numpy.typing import NDArray
 
 from soundscene.audio.clips import MOST_BANDS, Audio, Clip, Signal, Spectrogram, full_scale, name_of
 from soundscene.audio.mixing import mono
 from soundscene.audio.reader import open_audio
 from soundscene.audio.windows import Window, Windower
-from soundscene.base.arrays import Floats
+from soundscene.base.arrays import Booleans, Floats
 from soundscene.base.errors import InputError
 from soundscene.base.parallel import Workers
 from soundscene.features.mel import POWER_FLOOR
@@ -96,12 +95,17 @@ class AudioAnalysis(Settings, frozen=True):
             at = window.start + np.argmin(np.abs(samples) < _LARGEST_SAMPLE) / rate
             raise InputError(f"{name}: has a NaN, infinite or absurdly large sample at {at:.3f} s")
         _check_length(name, len(samples) / rate)
-        if _is_dither(high - low, window.values):
+        is_faint = high - low <= _DITHER_STEPS * _STEP_16
+        if is_faint and is_dither(high - low, window.values / full_scale(window.values)):
             return Sound(window.start, window.end, None, samples)
-        heard = _repeated(samples, rate)
+        return Sound(window.start, window.end, self.signal(samples, rate), samples)
+
+    def signal(self, samples: Floats, rate: int) -> Audio:
+        """Mono samples as a front end takes them: long enough, and at the model's rate."""
+        samples = _repeated(samples, rate)
         if rate != self.rate:
-            heard = soxr.resample(heard, rate, self.rate)
-        return Sound(window.start, window.end, Audio(heard, self.rate), samples)
+            samples = soxr.resample(samples, rate, self.rate)
+        return Audio(samples, self.rate)
 
     def view(self, signal: Signal, front_end: FrontEnd) -> Signal:
         """A window under a front end."""
@@ -224,17 +228,20 @@ def cannot_take_audio(name: str) -> InputError:
     return InputError(f"{name}: the model was trained on spectrograms, so it cannot take audio")
 
 
-def _is_dither(swing: float, frames: NDArray[Any]) -> bool:
-    """Whether a swing is no more than the dither of the frames' own resolution, 16 or 24 bits."""
-    if swing > _DITHER_STEPS * _STEP_16:
-        return False
-    is_16_bit = not np.any(frames / full_scale(frames) % _STEP_16)
-    return is_16_bit or swing <= _DITHER_STEPS * _STEP_24
+def is_dither(swing: float | Floats, samples: Floats) -> Booleans:
+    """Whether a swing is no more than the dither of the samples' own resolution, 16 or 24 bits."""
+    steps = samples / _STEP_16
+    is_16_bit = (steps - np.floor(steps)).sum() == 0
+    return swing <= _DITHER_STEPS * np.where(is_16_bit, _STEP_16, _STEP_24)
 
 
 def _repeated(values: Floats, rate: float) -> Floats:
     least = round(SHORTEST_SIGNAL * rate)
-    return values if len(values) >= least else values[np.arange(least) % len(values)]
+    return (
+        values
+        if len(values) >= least
+        else np.concatenate([values] * -(-least // len(values)))[:least]
+    )
 
 
 def _check_length(name: str, seconds: float) -> None:

@@ -122,4 +122,4 @@ def batches(windows: Sequence[Floats]) -> Iterator[Sequence[Floats]]:
 
 def stacked(scores: Sequence[Scores]) -> Scores:
     """Several branches' scores, with the branch as a new first axis."""
-    return Scores(*map(np.array, zip(*scores, strict=True)))
+    return Scores(*map(np.stack, zip(*scores, strict=True)))

@@ -11,7 +11,7 @@ from soundscene.audio.clips import Audio, Clip, Signal, Spectrogram, name_of
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError, UsageError
 from soundscene.features.augmentation import augmented
-from soundscene.features.gaps import without_gaps
+from soundscene.features.gaps import closed_gaps
 from soundscene.features.views import Views
 from soundscene.model.analysis import Analysis, AudioAnalysis, Sound
 from soundscene.model.archive import checksum_of
@@ -154,9 +154,12 @@ def _view_rows(recipe: Recipe, view: Signal) -> Floats:
 
 
 def _parts(recipe: Recipe, view: Spectrogram) -> list[Floats]:
-    log_power = without_gaps(view.log_power) if recipe.close_gaps else view.log_power
+    log_power = closed_gaps(view.log_power, recipe.trim) if recipe.close_gaps else view.log_power
     count = round(log_power.shape[1] / view.frame_rate / recipe.span) if recipe.span else 1
-    return np.array_split(log_power, count, axis=1) if count > 1 else [log_power]
+    if count <= 1:
+        return [log_power]
+    spans = np.array_split(np.arange(log_power.shape[1]), count)
+    return [log_power[:, span[0] : span[-1] + 1] for span in spans]
 
 
 def _rows(recipe: Recipe, parts: list[Floats]) -> Floats:
@@ -164,4 +167,4 @@ def _rows(recipe: Recipe, parts: list[Floats]) -> Floats:
     if recipe.is_frame_wise:
         # A lone array is a view of overlapping frames, which a copy would inflate.
         return values[0][0] if len(parts) == 1 else np.concatenate([own for [own] in values])
-    return np.array([np.concatenate(own, axis=None, dtype=np.float32) for own in values])
+    return np.stack([np.concatenate(own, axis=None, dtype=np.float32) for own in values])

@@ -16,7 +16,7 @@ import numpy as np
 from soundscene.audio.clips import Audio, Clip, Signal, Spectrogram, name_of
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError
-from soundscene.features.gaps import without_gaps
+from soundscene.features.gaps import closed_gaps
 from soundscene.model.analysis import SHORTEST_SIGNAL, Analysis, AudioAnalysis
 from soundscene.model.describer import WindowViews, descriptor_columns
 from soundscene.model.editing import amplified, levelled, spectrogram_of, spliced
@@ -71,11 +71,13 @@ def as_described(model: Model, window: WindowViews) -> WindowViews:
 
     The first zone of another sound would fill them, and take the credit for that.
     """
+    closed = dict(window)
     whole = {recipe.front_end for recipe in model.system.recipes if not recipe.close_gaps}
-    return {
-        front: own if front in whole else own.holding(without_gaps(own.values))
-        for front, own in window.items()
-    }
+    for recipe in model.system.recipes:
+        if (front_end := recipe.front_end) not in whole:
+            own = window[front_end]
+            closed[front_end] = own.holding(closed_gaps(own.values, recipe.trim))
+    return closed
 
 
 def spectrum_of(view: Signal) -> Floats:

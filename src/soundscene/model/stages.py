@@ -138,7 +138,8 @@ class Perceptron(Frozen, frozen=True):
     def apply(self, rows: Floats) -> Floats:
         """Each row's vote, so that the mean over a window's rows is the share of the votes."""
         logits = self.logits(rows)
-        votes: Floats = self.vote * np.eye(logits.shape[1], dtype=np.float32)[logits.argmax(1)]
+        is_best = logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
+        votes: Floats = np.float32(self.vote) * is_best
         return votes
 
 

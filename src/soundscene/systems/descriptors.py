@@ -113,7 +113,9 @@ class Cepstrum(Descriptor, frozen=True, tag="cepstrum"):
     def values(self, views: Views) -> Floats:
         static = coefficients.cepstrum(views.log_power, count=self.coefficients, blocks=self.blocks)
         stack = coefficients.with_deltas(static, order=self.deltas, width=self.delta_frames)
-        return coefficients.frame_rows(np.vstack(stack)) if self.per_frame else _moments(stack).T
+        return (
+            coefficients.frame_rows(np.concatenate(stack)) if self.per_frame else _moments(stack).T
+        )
 
 
 class Frames(Descriptor, frozen=True, tag="frames"):
@@ -155,7 +157,7 @@ class Hog(Descriptor, frozen=True, tag="HOG"):
         return hog.cell_frequencies(bands, self.image_height or len(bands), self.cell_height)
 
     def memory_per_frame(self, bands: int) -> float:
-        per_pixel = 1 + hog.HOG_VALUES / (self.cell_height * self.cell_width)
+        per_pixel = 3 + 8 * hog.HOG_VALUES / (self.cell_height * self.cell_width)
         return 8 * bands + (self.image_height or bands) * per_pixel
 
 
@@ -245,7 +247,7 @@ class Network(Descriptor, frozen=True, tag="network"):
 
 
 def _moments(parts: list[Floats]) -> Floats:
-    return np.concatenate(list(map(coefficients.mean_and_deviation, parts)))
+    return coefficients.mean_and_deviation(np.concatenate(parts))
 
 
 _HAAR = Wavelet()

@@ -61,7 +61,8 @@ class Recipe(Settings, frozen=True, cache_hash=True):
     """How a window becomes rows, and how many augmented copies of it are trained on.
 
     A window much longer than `span` is described in equal parts of about that length.
-    With `close_gaps`, digital silence is first cut out of it.
+    With `close_gaps`, digital silence is first cut out of it, and so is a steady background
+    around an event that stands `trim` decibels above it.
     """
 
     front_end: FrontEnd
@@ -69,6 +70,7 @@ class Recipe(Settings, frozen=True, cache_hash=True):
     copies: Annotated[int, Meta(ge=0, le=32)] = 0
     span: Seconds | None = None
     close_gaps: bool = False
+    trim: Annotated[float, Meta(ge=10, le=120)] | None = None
 
     def __post_init__(self) -> None:
         if self.is_frame_wise and len(self.descriptors) > 1:

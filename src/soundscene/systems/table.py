@@ -39,7 +39,12 @@ _TEXTURES = (
     *("shape-covariance", "texture-covariance", "background-roughness", "fluctuation"),
 )
 _DEFAULT = Recipe(
-    WIDE_MEL, tuple(DESCRIPTORS[name]() for name in _TEXTURES), copies=3, span=10.0, close_gaps=True
+    WIDE_MEL,
+    tuple(DESCRIPTORS[name]() for name in _TEXTURES),
+    copies=3,
+    span=10.0,
+    close_gaps=True,
+    trim=30.0,
 )
 _CQT_HOG = Recipe(ConstantQ(), (Hog(),))
 

@@ -1,0 +1,93 @@
+"""Weighted histograms of an image whose values are whole numbers of bins."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from soundscene.base.arrays import Floats, Integers, compiled
+from soundscene.primitives.dispatch import traced_as
+
+
+class Cells(NamedTuple):
+    """How the pixels along one axis are shared among `size` cells.
+
+    Each pixel gives `share` of its weight to the cell after `before`, and the rest to that one.
+    """
+
+    size: int
+    before: Integers
+    share: Floats
+
+    def matrix(self) -> Floats:
+        """The shares as (cells, pixels)."""
+        cells = np.arange(self.size)[:, None]
+        shares: Floats = (cells == self.before) * (1 - self.share)
+        shares += (cells == self.before + 1) * self.share
+        return shares
+
+
+def _scattered(bins: Floats, weights: Floats, count: int) -> Floats:
+    places = (bins + count * np.arange(len(bins))[:, None]).astype(np.int64)
+    sums = np.bincount(places.reshape(-1), weights.reshape(-1), minlength=count * len(bins))
+    return sums.astype(np.float32).reshape(len(bins), count)
+
+
+@traced_as(_scattered)
+def row_histograms(bins: Floats, weights: Floats, count: int) -> Floats:
+    """The sum of the weights in each of `count` bins, row by row: (rows, count)."""
+    sums = np.zeros((len(bins), count), np.float32)
+    _add_by_row(bins, np.ascontiguousarray(weights, np.float32), sums)
+    return sums
+
+
+def _scattered_and_pooled(
+    bins: Floats, weights: Floats, count: int, rows: Cells, columns: Cells
+) -> Floats:
+    height, width = bins.shape
+    votes = _scattered(bins * width + np.arange(width), weights, count * width)
+    by_column = votes.reshape(-1, width) @ columns.matrix().T
+    return (rows.matrix() @ by_column.reshape(height, -1)).reshape(rows.size, count, -1)
+
+
+@traced_as(_scattered_and_pooled)
+def cell_histograms(
+    bins: Floats, weights: Floats, count: int, rows: Cells, columns: Cells
+) -> Floats:
+    """The sum of the weights in each bin, shared bilinearly among cells: (rows, count, columns)."""
+    sums = np.zeros((rows.size, count, columns.size), np.float32)
+    _add_by_cell(bins, weights, rows.before, rows.share, columns.before, columns.share, sums)
+    return sums
+
+
+@compiled
+def _add_by_row(bins: Floats, weights: Floats, sums: Floats) -> None:
+    for row in range(len(bins)):
+        for column in range(bins.shape[1]):
+            sums[row, np.uint32(bins[row, column])] += weights[row, column]
+
+
+@compiled
+def _add_by_cell(
+    bins: Floats,
+    weights: Floats,
+    row_before: Integers,
+    row_share: Floats,
+    column_before: Integers,
+    column_share: Floats,
+    sums: Floats,
+) -> None:
+    columns = np.uint32(sums.shape[2])  # Unsigned indices spare the test for negative ones.
+    line = np.empty(sums[0].size, np.float32)
+    for y in range(len(bins)):
+        for i in range(len(line)):
+            line[i] = 0
+        for x in range(bins.shape[1]):
+            place = np.uint32(bins[y, x]) * columns + column_before[x]
+            after = weights[y, x] * column_share[x]
+            line[place] += weights[y, x] - after
+            line[place + np.uint32(1)] += after
+        for side in range(2):
+            cells = sums[row_before[y] + side].ravel()
+            share = row_share[y] if side else np.float32(1) - row_share[y]
+            for i in range(len(line)):
+                cells[i] += share * line[i]

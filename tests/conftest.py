@@ -54,8 +54,8 @@ def model(model_file):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """Headless Chromium, kept from using the network on its own account."""
+def launch_chromium():
+    """Starts a headless Chromium that makes no requests of its own, with any further options."""
     from playwright.sync_api import sync_playwright
 
     chromium = shutil.which("chromium")
@@ -63,4 +63,11 @@ def browser():
         (pytest.fail if "CI" in os.environ else pytest.skip)("chromium is not on the PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+        yield lambda *more: playwright.chromium.launch(
+            executable_path=chromium, args=[*quiet, *more]
+        )
+
+
+@pytest.fixture(scope="module")
+def browser(launch_chromium):
+    return launch_chromium()

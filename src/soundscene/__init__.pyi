@@ -16,6 +16,7 @@ from .learning.filter_banks import UniformFilterBank as UniformFilterBank
 from .learning.suggestion import suggest as suggest
 from .learning.transformer import SceneFeatures as SceneFeatures
 from .model.explanation import explain as explain
+from .model.exporting import export as export
 from .model.extraction import extract as extract
 from .model.model import Model as Model
 from .model.model import load as load

@@ -21,6 +21,7 @@ class Kind(Enum):
     """What is written, by the pattern that such a file begins with."""
 
     MODEL = rb"PK\x03\x04.{26}(arrays/0\.npy|model\.json)"
+    EXPORT = rb"\x08.\x12\nsoundscene"
     FEATURES = rb"PK\x03\x04.{26}features\.npy"
     PREDICTIONS = rb'file,label,familiar,|file +label +probability|\{"file": [^\n]*"probabilities"'
     TIMELINE = rb'file[, ]+start[, ]+end[, ]+label[, ]+probability|\{"file": [^\n]*"probability"'

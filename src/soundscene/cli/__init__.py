@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soundscene.cli import applying, demo, extras, labelling, summary, training
+from soundscene.cli import applying, demo, exporting, extras, labelling, summary, training
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -30,6 +30,7 @@ for command in (
     applying.listen,
     applying.explain,
     applying.features,
+    exporting.export,
     extras.systems,
     extras.reproduce,
     extras.download,

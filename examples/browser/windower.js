@@ -1,0 +1,24 @@
+// Collects the microphone's samples on the audio thread, and posts a window every half window.
+class Windower extends AudioWorkletProcessor {
+  constructor({ processorOptions: { length } }) {
+    super();
+    this.window = new Float32Array(length);
+    this.hop = Math.floor(length / 2);
+    this.start = this.filled = 0;
+  }
+
+  process([[samples = []]]) {
+    for (const sample of samples) {
+      this.window[this.filled++] = sample;
+      if (this.filled === this.window.length) {
+        this.port.postMessage([this.start, this.window]);
+        this.window.copyWithin(0, this.hop);
+        this.filled -= this.hop;
+        this.start += this.hop;
+      }
+    }
+    return true;
+  }
+}
+
+registerProcessor("windower", Windower);

@@ -1,0 +1,39 @@
+"""The command that writes a model as an ONNX file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from soundscene.base.outputs import Kind
+from soundscene.cli import options, text
+from soundscene.cli.session import check_output, say, session
+
+
+def export(
+    model_file: options.ModelFile,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.onnx", help="The ONNX file.")],
+    force: options.Force = False,
+) -> None:
+    """Write a model as one ONNX file, which runs without Python.
+
+    The file holds everything from samples to probabilities. It is run against the model before it
+    is kept.
+    """
+    with session() as run:
+        from soundscene.model import exporting
+        from soundscene.model.model import load
+
+        check_output(output, Kind.EXPORT, [model_file], force)
+        made = exporting.export(load(model_file), output, force=force)
+        window = f"{made.window_samples / made.sample_rate:g} s of mono at {made.sample_rate} Hz"
+        facts = [
+            ("Size", f"{made.bytes / 1000:.0f} kB"),
+            ("Input", f"waveform, float32 (1, {made.window_samples}): {window}"),
+            (
+                "Work",
+                f"{made.multiply_accumulates / 1e6:.1f} million multiply-accumulates a window",
+            ),
+        ]
+        run.write(text.columns(facts))
+        say(f"Saved {output}. In ONNX Runtime it gave the model's verdicts on generated sounds.")

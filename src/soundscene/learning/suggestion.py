@@ -29,7 +29,7 @@ Answer = TypeVar("Answer", bound=Hashable)
 
 MOST_CANDIDATES = 4000
 MOST_SURVEYED = 48
-_DOUBT_SCALE = 0.4  # A clip's weight falls to 1 / e when this share of the clips is more doubtful.
+_DOUBT_SCALE = 0.6  # A clip's weight falls to 1 / e when this share of the clips is more doubtful.
 _OLD_COVER = 0.85  # A labelled clip does not quite stand for a neighbour that is still in doubt.
 
 

@@ -111,7 +111,14 @@ def _compare(
     gap = abs(probabilities - list(python.probabilities.values())).max()
     label = None if silent else model.classes[probabilities.argmax()]
     marks_agree = familiar == python.familiar and silent == (python.label is None)
-    return [gap, gap <= 0.01, label == python.label, marks_agree, python.label == truth, label == truth]
+    return [
+        gap,
+        gap <= 0.01,
+        label == python.label,
+        marks_agree,
+        python.label == truth,
+        label == truth,
+    ]
 
 
 def _window(path: Path, rate: int, length: int) -> Floats:

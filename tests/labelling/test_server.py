@@ -168,6 +168,16 @@ def test_picture_and_sound_are_those_of_the_window_and_channel(open_page, tmp_pa
         assert window["clock"] == ""
 
 
+def test_ultrasound_is_slowed_and_a_short_window_is_not_repeated(open_page, tmp_path):
+    hiss = np.random.default_rng(0).normal(0, 0.001, 48_000)
+    soundfile.write(tmp_path / "bat.wav", tone(45_000, 0.25, 192_000) + hiss, 192_000)
+    page = open_page([tmp_path / "bat.wav"])
+    samples, rate = soundfile.read(io.BytesIO(page.client.get("/token/sound/0").data))
+    assert len(samples) / rate == pytest.approx(2.5, abs=0.1)
+    assert abs(np.fft.rfft(samples, rate)).argmax() == 4500
+    assert page.client.get("/token/picture/0").status_code == 200
+
+
 def test_only_the_page_s_own_requests_are_served(page, table):
     number = page.state()["windows"][0]["number"]
     answer = {"json": {"do": "answer", "number": number, "classes": ["rain"]}}

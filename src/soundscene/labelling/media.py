@@ -1,12 +1,15 @@
-"""A window's spectrogram as a bare picture, whose axes the page draws."""
+"""A window's sound, and its spectrogram as a bare picture whose axes the page draws."""
 
 import io
 
 import numpy as np
 from matplotlib.image import imsave
 
-from soundscene.audio.clips import Excerpt
-from soundscene.model.analysis import AudioAnalysis, first_signal
+from soundscene.audio.clips import Audio, Excerpt
+from soundscene.base.errors import InputError
+from soundscene.features.bandwidth import AUDIBLE
+from soundscene.model.analysis import AudioAnalysis
+from soundscene.report.excerpts import loudest_excerpt
 from soundscene.report.figures import brightness, hertz_ticks
 from soundscene.systems.front_ends import Mel
 
@@ -14,11 +17,12 @@ _BANDS, _COLUMNS = 128, 600
 _FRAME_SAMPLES = 512  # Short frames keep a bird's or a bat's quick notes apart.
 _OFFSET_BANDS = 3  # The lowest bands hold a recorder's constant offset, which would outshine all.
 _FLATTENING = 0.4  # Of each band's usual level is taken off, so that faint calls show over rumble.
+_TIME_EXPANSION = 10
 
 
 def picture(window: Excerpt, analysis: AudioAnalysis) -> bytes:
     """A PNG of the band that the suggestions go by."""
-    view = analysis.view(first_signal(window, analysis), _front_end(analysis))
+    view = analysis.view(_audio(window, analysis), _front_end(analysis))
     log_power = view.values[_OFFSET_BANDS:]
     shades = brightness(log_power - _FLATTENING * np.median(log_power, axis=1, keepdims=True))
     png, quickly = io.BytesIO(), {"compress_level": 1}
@@ -26,10 +30,30 @@ def picture(window: Excerpt, analysis: AudioAnalysis) -> bytes:
     return png.getvalue()
 
 
+def sound(window: Excerpt, analysis: AudioAnalysis) -> bytes:
+    """An MP3 at full level."""
+    slowed = Audio(_audio(window, analysis).samples, analysis.rate // slowing(analysis))
+    excerpt = loudest_excerpt(slowed, len(slowed.samples) / slowed.sample_rate + 1)
+    return excerpt.mp3 if excerpt else b""
+
+
+def slowing(analysis: AudioAnalysis) -> int:
+    """How many times slower the sound is played: ultrasound is heard as on a bat detector."""
+    return _TIME_EXPANSION if analysis.highest > AUDIBLE else 1
+
+
 def frequency_marks(analysis: AudioAnalysis) -> dict[int, float]:
     """Round frequencies, and how far up a picture each lies, from 0 to 1."""
     ticks = hertz_ticks(analysis.bands(_front_end(analysis))[_OFFSET_BANDS:], gap=0.15)
     return {hertz: place for hertz, place in ticks.items() if 0.1 < place < 0.96}
+
+
+def _audio(window: Excerpt, analysis: AudioAnalysis) -> Audio:
+    """A window as a model hears it, but not repeated if it is short."""
+    start, end, signal = next(analysis.sounds(window))
+    if signal is None:
+        raise InputError(f"{window}: is silent")
+    return Audio(signal.values[: round((end - start) * analysis.rate)], analysis.rate)
 
 
 def _front_end(analysis: AudioAnalysis) -> Mel:

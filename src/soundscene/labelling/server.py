@@ -18,10 +18,9 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from soundscene.base.errors import InputError, SoundsceneError
 from soundscene.base.wording import printable
+from soundscene.labelling import media
 from soundscene.labelling.desk import Desk
-from soundscene.labelling.media import picture
 from soundscene.labelling.view import View
-from soundscene.report.excerpts import loudest_excerpt
 
 _LOOPBACK = "127.0.0.1"
 _MOST_BYTES = 2**16
@@ -114,15 +113,15 @@ def create_app(desk: Desk, view: View, token: str) -> Flask:
             return _json(view.state())
 
     @app.get(f"/{token}/picture/<int:number>")
-    def spectrogram(number: int) -> Response:
-        return Response(picture(desk.clip(number), desk.pool.analysis), mimetype="image/png")
+    def picture(number: int) -> Response:
+        return Response(media.picture(desk.clip(number), desk.pool.analysis), mimetype="image/png")
 
     @app.get(f"/{token}/sound/<int:number>")
     def sound(number: int) -> Response:
-        if not (excerpt := loudest_excerpt(desk.clip(number), desk.pool.analysis.window)):
-            raise InputError("this window can no longer be read")
-        response = Response(excerpt.mp3, mimetype="audio/mpeg")
-        return response.make_conditional(request, True, len(excerpt.mp3))  # type: ignore[return-value]
+        mp3 = media.sound(desk.clip(number), desk.pool.analysis)
+        response = Response(mp3, mimetype="audio/mpeg")
+        response.make_conditional(request, True, len(mp3))  # Safari asks for ranges.
+        return response
 
     return app
 

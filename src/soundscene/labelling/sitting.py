@@ -55,5 +55,7 @@ def sitting(
     """A desk and its view, with the background work running."""
     desk = open_desk(files, path, system, workers, channel, seed)
     accuracy = partial(measure, path, system, channel, seed=seed)
-    with Background(desk, accuracy, workers) as background:
-        yield desk, View(desk, background, zones)
+    background = Background(desk, accuracy, workers)
+    view = View(desk, background, zones)
+    with background:
+        yield desk, view

@@ -10,7 +10,7 @@ from soundscene.base.wording import printable
 from soundscene.datasets.groups import shared_depth
 from soundscene.labelling.background import Background
 from soundscene.labelling.desk import Desk
-from soundscene.labelling.media import frequency_marks
+from soundscene.labelling.media import frequency_marks, slowing
 from soundscene.report.mistakes import clip_name
 
 _MOST_PROBLEMS = 5
@@ -43,6 +43,7 @@ class View:
             "table": printable(table.path.name),
             "windows": self._windows(),
             "like": desk.screen.like,
+            "slowing": slowing(desk.pool.analysis),
             "marks": self._marks,
             "classes": [
                 {"name": name, "windows": counts[name], "recordings": recordings[name]}

@@ -86,7 +86,7 @@ def describer_for(
 
 def heard_rows(clips: Sequence[Clip], describer: Describer, workers: Workers) -> dict[int, Floats]:
     """One row of descriptors for each clip that can be read and is not silent, by its index."""
-    [[silence]] = describer.silence().rows
+    silence = describer.silence().rows[0].mean(axis=0)
     pairs = zip(*mean_rows(clips, describer, workers), strict=True)
     return {index: row.ravel() for index, row in pairs if not np.allclose(row.ravel(), silence)}
 

@@ -68,6 +68,7 @@ function drawHeading(state) {
     texts = ["Every window has an answer", state.isWhole ? "The table is ready for soundscene train." : more];
   } else if (state.like !== null) texts = ["More like this one", `The first window, then those most like it among ${source}.`];
   else if (state.windows.some((one) => one.guess.length)) texts[1] = `Of ${source}, these would teach the model most.`;
+  if (state.slowing > 1) texts[1] += ` Ultrasound is played ${state.slowing} times slower.`;
   [$("#heading").textContent, $("#purpose").textContent] = texts;
 }
 

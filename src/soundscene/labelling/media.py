@@ -50,10 +50,11 @@ def frequency_marks(analysis: AudioAnalysis) -> dict[int, float]:
 
 def _audio(window: Excerpt, analysis: AudioAnalysis) -> Audio:
     """A window as a model hears it, but not repeated if it is short."""
-    start, end, signal = next(analysis.sounds(window))
-    if signal is None:
+    heard = next(analysis.sounds(window))
+    if heard.signal is None:
         raise InputError(f"{window}: is silent")
-    return Audio(signal.values[: round((end - start) * analysis.rate)], analysis.rate)
+    length = round((heard.end - heard.start) * analysis.rate)
+    return Audio(heard.signal.values[:length], analysis.rate)
 
 
 def _front_end(analysis: AudioAnalysis) -> Mel:

@@ -37,10 +37,14 @@ def cluster(tmp_path, monkeypatch):
 
 def test_every_command_gives_the_local_result(cluster, scene_folder, model_file, tmp_path):
     remote = ["--scheduler", cluster[0]]
+    (card := tmp_path / "card").mkdir()
+    for hour, path in enumerate(sorted(scene_folder.glob("rain/*.wav"))[:4]):
+        (card / f"20240131_0{hour}5959.wav").write_bytes(path.read_bytes())
     for arguments in (
         ["evaluate", ".", "--json", "--no-cache"],
         ["predict", model_file, "rain", "--format", "json"],
         ["timeline", model_file, "rain", "--format", "csv"],
+        ["summary", model_file, card, "--format", "csv"],
     ):
         local = run(*arguments, cwd=scene_folder).stdout
         assert run(*arguments, *remote, cwd=scene_folder).stdout == local

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from soundscene import summarise
 from soundscene.base.files import write_text
 from soundscene.report.pages import evaluation_page, explanation_page
+from soundscene.report.summary import summary_page
 
 MARKUP = "<script>alert(1)</script>"
 FILE_NAME = "<script>.wav" if os.name == "posix" else "&lt;script&gt;.wav"
@@ -80,3 +82,14 @@ def test_explanation_shows_its_figures(show, odd_model, write_scene, tmp_path):
         assert text in page.inner_text("main")
     zones = page.get_by_role("region", name="Evidence for each class by frequency")
     assert zones.evaluate("box => box.scrollWidth == box.clientWidth")
+
+
+def test_summary_shows_text_and_plays_audio(show, odd_model, write_scene, tmp_path):
+    for site in ("a", "b"):
+        write_scene(tmp_path / site / f"20240131_235959_{FILE_NAME}", "rain", seconds=2)
+    page = show(summary_page(summarise(odd_model, tmp_path), title=MARKUP))
+    assert page.inner_text("h1") == page.locator("h4").first.inner_text() == MARKUP
+    assert page.get_by_alt_text(f"A calendar of {MARKUP}").count() == 2
+    player = page.locator("audio").first
+    player.evaluate("one => one.play()")
+    expect(player).to_have_js_property("ended", True)

@@ -15,7 +15,7 @@ from soundscene.systems.front_ends import Mel
 
 _BANDS, _COLUMNS = 128, 600
 _FRAME_SAMPLES = 512  # Short frames keep a bird's or a bat's quick notes apart.
-_OFFSET_BANDS = 3  # The lowest bands hold a recorder's constant offset, which would outshine all.
+_OFFSET_BANDS = 3  # The lowest bands hold a recorder's drift, which would outshine all.
 _FLATTENING = 0.4  # Of each band's usual level is taken off, so that faint calls show over rumble.
 _TIME_EXPANSION = 10
 
@@ -53,8 +53,8 @@ def _audio(window: Excerpt, analysis: AudioAnalysis) -> Audio:
     heard = next(analysis.sounds(window))
     if heard.signal is None:
         raise InputError(f"{window}: is silent")
-    length = round((heard.end - heard.start) * analysis.rate)
-    return Audio(heard.signal.values[:length], analysis.rate)
+    samples = heard.signal.values[: round((heard.end - heard.start) * analysis.rate)]
+    return Audio(samples - samples.mean(), analysis.rate)
 
 
 def _front_end(analysis: AudioAnalysis) -> Mel:

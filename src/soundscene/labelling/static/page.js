@@ -23,6 +23,7 @@ function enqueue(action, isPoll = false) {
 function complain(message) {
   $("#error").textContent = message.replace(/^(\p{Ll})(?=\p{Ll}* )/u, (c) => c.toUpperCase());
   $("#error").hidden = !message;
+  if (message) $("aside").scrollTo(0, 0);
   isPollError = false;
 }
 
@@ -84,8 +85,8 @@ function joined(classes, added) {
 async function newScreen(action) {
   document.body.classList.add("waiting");
   await ask(action).finally(() => document.body.classList.remove("waiting"));
-  choose((state.windows[action.do === "like" ? 1 : 0] ?? state.windows[0])?.number);
   scrollTo(0, 0);
+  choose((state.windows[action.do === "like" ? 1 : 0] ?? state.windows[0])?.number);
 }
 
 const answer = (classes) => ask({ do: "answer", number: chosen, classes });

@@ -40,7 +40,8 @@ def words_of(page):
 
 def test_a_calendar_tells_apart_heard_guessed_not_heard_and_not_recorded(sites_of):
     hours = {0: ("rain", True), 1: ("rain", False), 2: ("traffic", True), 49: ("rain", True)}
-    [site] = sites_of([("pond", DAWN + hour * HOUR, *own) for hour, own in hours.items()])
+    hours[27] = "silent", False
+    [site] = sites_of([("pond", DAWN + hour * HOUR, *own) for hour, own in sorted(hours.items())])
     card = next(SiteView(site, 1).cards())
     pixels = np.array(Image.open(io.BytesIO(card.calendar)).convert("RGBA"))
     assert (card.label, pixels.shape) == ("rain", (3, 24, 4))

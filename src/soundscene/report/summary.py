@@ -30,6 +30,7 @@ _MOST_SITES_LISTED, _MOST_SITES_DETAILED = 500, 30
 _MOST_CARDS, _MOST_CARDS_A_SITE = 240, 50
 _MOST_EXAMPLES = 48
 _SEARCHED_SECONDS = 30
+_ALL = 1 - 1e-6
 _MUCH_UNFAMILIAR = 0.2  # Several times what a model marks in sound of the kind that it learned.
 # Orange means unfamiliar in every chart, so no class has it or a colour like it.
 _FAMILIAR, _UNFAMILIAR, _OTHERS, _SILENCE = PALETTE[0], PALETTE[1], GREY, INK
@@ -81,6 +82,8 @@ class SiteView:
             (shares, doubtful), (grid, doubtful_grid) = (
                 map(by, measures) for by in (self.hours.pattern, self.hours.grid)
             )
+            # A dead microphone is no more a sign of absence than a gap is.
+            grid[self.hours.grid(partial(Tally.share, label=SILENT)) > _ALL] = np.nan
             top, grid_top = round_top(shares), round_top(grid)
             parts: _Parts = {
                 ("familiar", _FAMILIAR): shares - doubtful,

@@ -107,7 +107,9 @@ def stamp_in_name(stem: str) -> Stamp:
     for pattern in _NAMES:
         for match in pattern.finditer(stem):
             if start := _time_of(match):
-                prefix = _CHANNEL_ENDING.sub("", stem[: match.start()], count=1)
+                prefix = _CHANNEL_ENDING.sub("", stem[: match.start()], count=1).removeprefix(
+                    "Copy of "
+                )
                 return Stamp(start, prefix if _SERIAL_PREFIX.fullmatch(prefix) else "", prefix)
     return Stamp()
 

@@ -143,7 +143,7 @@ def by_site(
         if site.add(recordings[index], heard, every) >= min(_ROUNDING, heard.seconds):
             overlapping.append(str(path))
     if not sites:
-        raise InputError("there is no file that can be read and has a clock time")
+        raise InputError("there is no file that can be read and placed at a time and a site")
     if overlapping:
         repeated = sum(site.repeated for site in sites.values())
         note(

@@ -23,6 +23,7 @@ import soundscene
 from benchmarks import data
 from benchmarks.running import SOUNDSCENE, run_parts, table
 from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import dataset_of
 from soundscene.evaluation.cross_validation import predict_described, split_of
 from soundscene.labelling.desk import SCREEN
 from soundscene.learning.corpus import Corpus, describe
@@ -31,8 +32,11 @@ from soundscene.learning.trainer import Trainer
 from soundscene.systems.table import find_system
 
 SYSTEM = find_system("default")
+BY_WINDOW = find_system("default", {"window": 5, "copies": 0})
 DRAWS = 3
 RATE, HOURS, SCREENS = 48_000, 100, 8
+
+Cases = list[tuple[np.ndarray, np.ndarray]]  # The clips to choose among, and their rare labels.
 
 
 def choosing(_: Path) -> Iterator[str]:
@@ -53,18 +57,19 @@ def choosing(_: Path) -> Iterator[str]:
 
 
 def rare(_: Path) -> Iterator[str]:
-    """Of 10 ESC-50 classes with 4 clips each, among 40 with 40, those met in so many labels."""
-    corpus, sizes = describe(data.esc50(), [SYSTEM], Workers(), seed=0), (120, 240, 480)
-    labels, found = np.array(corpus.labels), []
-    for number, classes in enumerate(np.unique(labels).reshape(10, 5).T):
-        rng = np.random.default_rng(number)
-        kept = [rng.permutation(np.flatnonzero(labels == name))[:4] for name in classes]
-        pool = np.sort(np.concatenate([np.flatnonzero(~np.isin(labels, classes)), *kept]))
-        orders = [_simulate(corpus, pool, max(sizes)), *(rng.permutation(pool) for _ in range(20))]
-        met = [[np.isin(classes, labels[order[:n]]).sum() for n in sizes] for order in orders]
-        found.append([met[0], np.mean(met[1:], axis=0)])
-    means = zip(["Chosen", "Random"], np.mean(found, axis=0).round(1), strict=True)
-    yield table(["Labels", *map(str, sizes)], [[name, *own] for name, own in means])
+    """The share in % of rare sounds that has been met, by the share of the clips labelled."""
+    rows, shares = [], (1 / 16, 1 / 8, 1 / 4)
+    for name, (corpus, cases) in {"Events": _rare_events(), "Classes": _rare_classes()}.items():
+        labels, found = np.array(corpus.labels), []
+        for number, (pool, wanted) in enumerate(cases):
+            rng, sizes = np.random.default_rng(number), [round(s * len(pool)) for s in shares]
+            orders = [_simulate(corpus, pool, sizes[-1])]
+            orders += [rng.permutation(pool) for _ in range(50)]
+            met = [[np.isin(wanted, labels[order[:n]]).mean() for n in sizes] for order in orders]
+            found.append([*met[0], *np.mean(met[1:], axis=0)])
+        rows.append([name, *(f"{100 * share:.0f}" for share in np.mean(found, axis=0))])
+    header = [f"1/{1 / share:.0f} {how}" for how in ("chosen", "random") for share in shares]
+    yield table(["", *header], rows)
 
 
 def screens(folder: Path) -> Iterator[str]:
@@ -78,6 +83,34 @@ def screens(folder: Path) -> Iterator[str]:
             shape = f"{HOURS * 3600 // seconds:,} files of {seconds} s"
             rows.append([shape, *(f"{time:.1f}" for time in (first, median(later), max(later)))])
     yield table(["Archive", "First screen", "Later ones, median", "Slowest"], rows)
+
+
+def _rare_events() -> tuple[Corpus, Cases]:
+    """A forest's day in 192 windows, labelled by quarter, and two with an ESC-10 clip mixed in."""
+    files, rng = sorted(data.locate("field-day").glob("*.flac")), np.random.default_rng(0)
+    sounds, rates = zip(*map(soundfile.read, files), strict=True)
+    usual = [half - half.mean() for sound in sounds for half in np.array_split(sound, 2)]
+    mixed = []
+    for clip in rng.choice(data.esc10().clips, 50, replace=False):
+        under = usual[rng.integers(len(usual))]
+        event = np.resize(soxr.resample(*soundfile.read(clip), rates[0]), len(under))
+        mixed.append(under + event * under.std() / event.std())
+    count = len(usual)
+    labels = [4 * index // count for index in range(count)] + list(range(4, 54))
+    dataset = dataset_of([soundscene.Audio(one, rates[0]) for one in usual + mixed], labels)
+    pairs = np.arange(count, count + 50).reshape(-1, 2)
+    cases = [(np.r_[:count, pair], np.take(labels, pair)) for pair in pairs]
+    return describe(dataset, [BY_WINDOW], Workers(), seed=0), cases
+
+
+def _rare_classes() -> tuple[Corpus, Cases]:
+    """ESC-50, with ten classes at a time cut down from 40 clips to 4."""
+    corpus, rng = describe(data.esc50(), [BY_WINDOW], Workers(), seed=0), np.random.default_rng(0)
+    labels, cases = np.array(corpus.labels), []
+    for classes in np.unique(labels).reshape(10, 5).T:
+        kept = [rng.permutation(np.flatnonzero(labels == name))[:4] for name in classes]
+        cases.append((np.concatenate([np.flatnonzero(~np.isin(labels, classes)), *kept]), classes))
+    return corpus, cases
 
 
 def _simulate(corpus: Corpus, pool: np.ndarray, count: int, check: bool = False) -> np.ndarray:

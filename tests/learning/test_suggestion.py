@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 from support import RATE, scenes, spectrogram
 
 from soundscene import Audio, UsageError, suggest
 from soundscene.learning import suggestion
-from soundscene.learning.coverage import cover, directions, similarities
+from soundscene.learning.coverage import cover, directions, outliers, similarities
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +36,20 @@ def test_the_lazy_search_chooses_as_the_plain_one_does(size, count, seed):
     units = normalize(rng.normal(size=(size, 5)))
     arguments = similarities(units, units), 0.8 * rng.random(size), 0.1 + rng.random(size), count
     assert cover(*arguments) == plain_cover(*arguments)
+
+
+@given(st.integers(0, 30), st.integers(0, 35), st.integers(0, 2**32 - 1))
+def test_each_outlier_is_the_farthest_from_all_before_it(size, count, seed):
+    points, known = np.split(np.random.default_rng(seed).normal(size=(size + 2, 3)), [size])
+    chosen = outliers(points, known, count)
+    assert len(set(chosen)) == min(size, count)
+    for number, point in enumerate(chosen):
+        assert point == cdist(points, [*known, *points[chosen[:number]]]).min(axis=1).argmax()
+
+
+def test_a_lone_sound_is_on_the_first_screen():
+    clips, _ = scenes({"rain": 50, "seashore": 50, "birdsong": 1})
+    assert 100 in suggest(clips, count=6)
 
 
 def test_directions_are_those_of_an_exact_pca():

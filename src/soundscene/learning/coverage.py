@@ -1,7 +1,7 @@
-"""Choosing a few points that stand for many: greedy, weighted facility location.
+"""Choosing a few points of many: those that stand for the rest, and those that stand apart.
 
-With the weights set by a classifier's doubt, this is uncertainty herding (Bae, Oliveira and
-Sutherland, 2025).
+The first is greedy facility location. With its weights set by a classifier's doubt, it is known as
+uncertainty herding.
 """
 
 import heapq
@@ -9,6 +9,7 @@ import heapq
 import numpy as np
 
 from soundscene.base.arrays import Floats
+from soundscene.model.stages import squared_distances
 
 _COMPONENTS, _SPARE_COMPONENTS, _POWER_STEPS = 64, 32, 2
 _WIDTH = 0.4  # Similarity falls to 1 / e when the cosine falls by this much.
@@ -61,4 +62,15 @@ def cover(similar: Floats, covered: Floats, weights: Floats, count: int) -> list
         else:
             chosen.append(point)
             covered = np.maximum(covered, similar[point])
+    return chosen
+
+
+def outliers(points: Floats, known: Floats, count: int) -> list[int]:
+    """Up to `count` points, each the farthest from the known ones and from those before it."""
+    gaps = squared_distances(points, known).min(axis=1, initial=np.inf)
+    chosen: list[int] = []
+    for _ in range(min(count, len(points))):
+        chosen.append(farthest := int(gaps.argmax()))
+        gaps = np.minimum(gaps, squared_distances(points, points[[farthest]])[:, 0])
+        gaps[farthest] = -1
     return chosen

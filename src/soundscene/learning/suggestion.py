@@ -1,4 +1,4 @@
-"""Which clips to label next: those that cover the sounds, and then those that teach most."""
+"""Which clips to label next: those that cover the sounds or teach most, and a few odd ones."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
@@ -13,7 +13,7 @@ from soundscene.base.errors import UsageError
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset, partial_labels
-from soundscene.learning.coverage import cover, directions, similarities
+from soundscene.learning.coverage import cover, directions, outliers, similarities
 from soundscene.learning.examples import Examples
 from soundscene.learning.preparation import prepare
 from soundscene.learning.ridge import fit_margins
@@ -29,8 +29,10 @@ Answer = TypeVar("Answer", bound=Hashable)
 
 MOST_CANDIDATES = 4000
 MOST_SURVEYED = 48
-_DOUBT_SCALE = 0.6  # A clip's weight falls to 1 / e when this share of the clips is more doubtful.
+_DOUBT_SCALE = 0.3  # A clip's weight falls to 1 / e when this share of the clips is more doubtful.
 _OLD_COVER = 0.85  # A labelled clip does not quite stand for a neighbour that is still in doubt.
+_OUTLIER_EVERY = 6  # A rare sound stands for few others, so coverage alone would come to it last.
+_STRIDE = 4  # A quarter of the values give nearly the same distances.
 
 
 def suggest(
@@ -43,7 +45,7 @@ def suggest(
     seed: int = 0,
     cache: PathLike | None = None,
 ) -> list[int]:
-    """The indices of up to `count` clips to label next, the most useful first.
+    """The indices of up to `count` clips to label next.
 
     `labels` has a class or a set of classes for each clip, and None where there is none yet.
     Silent clips are never chosen. Of over 4,000 clips without a label, a sample is considered.
@@ -103,7 +105,8 @@ class Candidates:
         prepared = prepare(branch, examples, analysis, seed)
         self._ridge = cast("Ridge", branch.classifier)
         self._rows, self._factors = prepared.whole().values, prepared.factors
-        self._units = directions(self._rows * self._factors, seed)
+        scaled = self._rows * self._factors
+        self._units, self._points = directions(scaled, seed), scaled[:, ::_STRIDE].copy()
 
     def choose(
         self, labels: Sequence[Hashable], count: int, among: Booleans | None = None
@@ -120,8 +123,12 @@ class Candidates:
             ranks = (best - second).argsort(kind="stable").argsort() / len(places)
             weights = np.exp(-ranks / _DOUBT_SCALE, dtype=np.float32)
         covered = _OLD_COVER * similarities(units, self._units[~is_open]).max(axis=1, initial=0)
-        chosen = cover(similarities(units, units), covered, weights, count)
-        return [int(places[place]) for place in chosen]
+        done = len(labels) - len(places)
+        odd = (done + count) // _OUTLIER_EVERY - done // _OUTLIER_EVERY
+        usual = places[cover(similarities(units, units), covered, weights, count - odd)]
+        rest = np.setdiff1d(places, usual)
+        apart = rest[outliers(self._points[rest], np.delete(self._points, rest, axis=0), odd)]
+        return [*usual.tolist(), *apart.tolist()]
 
     def guesses(self, labels: Sequence[Answer | None], places: list[int]) -> list[Answer | None]:
         """The likeliest answer for some clips; None until two different ones have been given."""

@@ -133,6 +133,17 @@ def test_the_table_moves_with_its_recordings(path, second, tmp_path):
     assert (table.labels, table.problems) == ({Excerpt(moved / NAME, 1, 2): RAIN}, [])
 
 
+@pytest.mark.skipif(os.name != "posix", reason="links need a privilege")
+def test_paths_hold_through_linked_folders(card, second, tmp_path):
+    (project := tmp_path / "deep" / "project").mkdir(parents=True)
+    (project / "card").symlink_to(card)
+    (tmp_path / "shortcut").symlink_to(project)
+    LabelTable(project / "a.csv", [project / "card"]).change({second: RAIN})
+    LabelTable(tmp_path / "shortcut" / "b.csv", [card]).change({second: RAIN})
+    assert pd.read_csv(project / "a.csv").path[0] == NAME
+    assert pd.read_csv(project / "b.csv").path[0] == f"../../survey/{NAME}"
+
+
 def test_two_servers_lose_none_of_each_other_s_answers(path, windows):
     def answer(own):
         table = LabelTable(path)

@@ -1,11 +1,10 @@
 """The pages in headless Chromium, with no network."""
 
 import os
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from soundscene import summarise
 from soundscene.base.files import write_text
@@ -14,16 +13,6 @@ from soundscene.report.summary import summary_page
 
 MARKUP = "<script>alert(1)</script>"
 FILE_NAME = "<script>.wav" if os.name == "posix" else "&lt;script&gt;.wav"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if "CI" in os.environ else pytest.skip)("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

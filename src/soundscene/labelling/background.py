@@ -49,13 +49,12 @@ class Background:
         with suppress(_StoppedError):
             while not self._stop.wait(rest):
                 rest = _LEAST_REST
-                if desk.changed.is_set():
+                if desk.pool.can_grow:
+                    desk.pool.grow([*desk.table.labels, *desk.skips.labels], self._workers)
+                elif desk.changed.is_set():
                     began = time.monotonic()
                     self._catch_up()
                     rest = max(rest, time.monotonic() - began)  # So that a laptop stays cool.
-                if desk.pool.can_grow:
-                    desk.pool.grow([*desk.table.labels, *desk.skips.labels], self._workers)
-                    rest = 0.0
 
     def _catch_up(self) -> None:
         self._is_busy = True

@@ -46,11 +46,12 @@ def draw_windows(
 
 def canonical(file: Path) -> Path:
     """One spelling of a file's path, however its folder was reached. It keeps the file's name."""
-    return _real_folder(file.absolute().parent) / file.name
+    return real_folder(file.absolute().parent) / file.name
 
 
 @lru_cache(maxsize=1024)
-def _real_folder(folder: Path) -> Path:
+def real_folder(folder: Path) -> Path:
+    """An absolute folder without links."""
     return Path(os.path.realpath(folder))
 
 

@@ -29,7 +29,9 @@ def open_desk(
     seed: int = 0,
 ) -> Desk:
     """A desk at its first screen. A table that is resumed keeps the length of its windows."""
-    table, skips = LabelTable(path), LabelTable(path.with_name(f".{path.name}.skipped"))
+    folders = {file.parent for file in files}
+    table = LabelTable(path, folders)
+    skips = LabelTable(path.with_name(f".{path.name}.skipped"), folders)
     lengths = [window.end - window.start for window in table.labels if window.end]
     seconds = system.window or min(median_low(lengths or [_USUAL_WINDOW]), LONGEST_WINDOW)
     pool = Pool(files, system, seconds, channel, workers, seed)

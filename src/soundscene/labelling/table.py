@@ -9,8 +9,8 @@ import csv
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -28,7 +28,7 @@ from soundscene.formats.cells import Row, Sheet, check_size, csv_line, heading, 
 from soundscene.formats.entries import row_problem
 from soundscene.formats.vocabulary import REST_COLUMN, UNHEARD
 from soundscene.labelling.names import label_cell
-from soundscene.labelling.sampling import canonical
+from soundscene.labelling.sampling import canonical, real_folder
 
 # Each window's classes. In a change, None takes a window out of the table.
 Answers: TypeAlias = Mapping[Excerpt, frozenset[str] | None]
@@ -42,12 +42,14 @@ _OTHER_TIMES = re.compile("ms|milli")
 class LabelTable:
     """A CSV file's windows and their classes, as of the last `refresh`.
 
-    `problems` are the rows that `train` could not use; they are kept as they are.
+    `problems` are the rows that `train` could not use; they are kept as they are. New rows spell
+    the recordings' `folders` as they are given here, links and all.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, folders: Iterable[Path] = ()) -> None:
         check_writable(path)
         self.path = path
+        self._folders = {real_folder(folder.absolute()): folder for folder in folders}
         self.labels: dict[Excerpt, frozenset[str]] = {}
         self.problems: list[str] = []
         self._content = b""
@@ -80,9 +82,13 @@ class LabelTable:
 
     def _name_of(self, window: Excerpt) -> str:
         """A window's file as the table spells it: from its own folder, so both can be moved."""
-        file, folder = Path(window.path), canonical(self.path).parent
-        name = Path(os.path.relpath(file, folder) if file.drive == folder.drive else file)
-        return name.as_posix()
+        file, here = Path(window.path), self.path.parent
+        given = self._folders.get(file.parent, file.parent) / file.name
+        with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+            for name in os.path.relpath(given, here), os.path.relpath(file, here.resolve()):
+                if canonical(here / name) == file:  # After a link, `..` may lead elsewhere.
+                    return Path(name).as_posix()
+        return file.as_posix()
 
     def _read(self) -> bytes:
         check_size(self.path)

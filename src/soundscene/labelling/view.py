@@ -6,6 +6,7 @@ from pathlib import Path
 
 from soundscene.audio.clips import Excerpt
 from soundscene.audio.zones import clock_text, read_stamps
+from soundscene.base.errors import held_notes
 from soundscene.base.wording import printable
 from soundscene.datasets.groups import shared_depth
 from soundscene.labelling.background import Background
@@ -81,7 +82,8 @@ class View:
 
     def _locate(self, windows: list[Excerpt]) -> None:
         """Find where and when some windows were recorded."""
-        stamps = read_stamps([Path(window.path) for window in windows], *self._zones)
+        with held_notes():  # A window says if it has no time, and `summary` gives other doubts.
+            stamps = read_stamps([Path(window.path) for window in windows], *self._zones)
         for window, stamp in zip(windows, stamps, strict=True):
             depth = self._depth - len(Path(window.path).parts)
             self._places[window] = {

@@ -7,8 +7,10 @@ from .base.errors import SoundsceneError as SoundsceneError
 from .base.errors import UsageError as UsageError
 from .datasets.reading import read_dataset as read_dataset
 from .evaluation.cross_validation import evaluate as evaluate
+from .evaluation.detection import DetectionEvaluation as DetectionEvaluation
 from .evaluation.result import Evaluation as Evaluation
 from .learning.estimator import SceneClassifier as SceneClassifier
+from .learning.estimator import SceneDetector as SceneDetector
 from .learning.filter_banks import FDAFilterBank as FDAFilterBank
 from .learning.filter_banks import LearnedFilterBank as LearnedFilterBank
 from .learning.filter_banks import PCAFilterBank as PCAFilterBank

@@ -24,7 +24,7 @@ def fitted(problem, relaxations):
     rows, factors, labels, weights = problem
     settings = Ridge(0.25, relaxations)
     slopes, bias = ridge.fit_margins(
-        lambda: np.array_split(rows, 4), factors, labels, weights, settings
+        lambda: np.array_split(rows, 4), factors, np.eye(3, dtype=bool)[labels], weights, settings
     )
     return np.c_[rows * factors, np.ones(len(rows))], np.vstack([slopes / factors[:, None], bias])
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from soundscene.base.errors import UsageError
 
-_NEGLIGIBLE_SECONDS = 0.05
+SHORTEST_HOP = _NEGLIGIBLE_SECONDS = 0.05
 
 
 class Window(NamedTuple):
@@ -31,8 +31,8 @@ class Windower:
         self, rate: float, seconds: float, hop: float | None = None, offset: float = 0.0
     ) -> None:
         hop = seconds if hop is None else hop
-        if not _NEGLIGIBLE_SECONDS <= hop <= seconds:
-            raise UsageError(f"hop must be {_NEGLIGIBLE_SECONDS} to {seconds:g} s, got {hop}")
+        if not SHORTEST_HOP <= hop <= seconds:
+            raise UsageError(f"hop must be {SHORTEST_HOP} to {seconds:g} s, got {hop}")
         self._rate, self._offset = rate, offset
         self._length = max(1, round(seconds * rate))
         self._hop = max(1, round(hop * rate))

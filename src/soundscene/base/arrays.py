@@ -1,6 +1,6 @@
 """Array types, and compilation of the few loops that NumPy cannot run fast."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pickle import UnpicklingError
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
@@ -30,6 +30,14 @@ class Symbolic:
 def as_array(values: Any, dtype: type | None = None) -> NDArray[Any]:
     """`np.asarray`, which lets a traced array through."""
     return cast("Any", values) if isinstance(values, Symbolic) else np.asarray(values, dtype)
+
+
+def weighted_mean(pairs: Iterable[tuple[float, Floats]]) -> Floats | None:
+    """The mean of (weight, array) pairs, taken one at a time; None if nothing has weight."""
+    total, weights = np.zeros(1), 0.0
+    for weight, values in pairs:
+        total, weights = total + weight * values, weights + weight
+    return total / weights if weights else None
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:

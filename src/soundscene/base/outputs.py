@@ -23,7 +23,9 @@ class Kind(Enum):
     MODEL = rb"PK\x03\x04.{26}(arrays/0\.npy|model\.json)"
     EXPORT = rb"\x08.\x12\nsoundscene"
     FEATURES = rb"PK\x03\x04.{26}features\.npy"
-    PREDICTIONS = rb'file,label,familiar,|file +label +probability|\{"file": [^\n]*"probabilities"'
+    PREDICTIONS = (
+        rb'file,labels?,familiar,|file +label(s\s| +probability)|\{"file": [^\n]*"probabilities"'
+    )
     TIMELINE = rb'file[, ]+start[, ]+end[, ]+label[, ]+probability|\{"file": [^\n]*"probability"'
     SUMMARY = rb'site,start,label,seconds,share|site +start +recorded|\{"site": [^\n]*"share"'
     TESTS = rb"system,file,start,end,fold,group,label,predicted,"
@@ -91,6 +93,8 @@ def _is_of_kind(file: Path, kind: Kind) -> bool:
         head = opened.read(_HEAD_BYTES)
     if head and not re.match(kind.value, head, re.DOTALL):
         return False
+    if head.startswith(b"file,labels,"):  # Nothing in a detector's row shows a correction.
+        return not _was_edited(file)
     return not (head.startswith(b"file,label,") and _has_corrected_labels(file))
 
 

@@ -1,5 +1,7 @@
 """Numbers and labels as people read them, in a terminal, a page or a figure."""
 
+import math
+
 
 def printable(value: object) -> str:
     """Text that stays on its line and cannot drive the terminal."""
@@ -17,6 +19,18 @@ def shortened(value: object, most: int) -> str:
 def percent(share: float | None) -> str:
     """A share from 0 to 1, or a dash for none."""
     return "-" if share is None else f"{100 * share:.1f} %"
+
+
+def decimal(value: float | None, places: int = 3) -> str:
+    """A number, or a dash for none."""
+    return "-" if value is None or math.isnan(value) else f"{value:,.{places}f}"
+
+
+def duration(seconds: float) -> str:
+    """A length of time in the unit that suits it."""
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
 def counted(count: int, noun: str) -> str:

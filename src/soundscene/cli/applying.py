@@ -11,15 +11,16 @@ from typing import Annotated, Literal, TypeVar
 
 from typer import Argument, Option
 
-from soundscene.audio.clips import size_of
+from soundscene.audio.clips import Excerpt, size_of
 from soundscene.audio.zones import find_zone, read_stamps
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import replacing, write_text
 from soundscene.base.outputs import Kind
-from soundscene.cli import options, text
-from soundscene.cli.session import check_output, network_files, say, session
+from soundscene.base.wording import counted
+from soundscene.cli import detecting, options, text
+from soundscene.cli.session import check_folder, check_output, network_files, say, session
 from soundscene.datasets.files import audio_files, is_folder
-from soundscene.formats.results import prediction_lines, segment_lines, window_lines
+from soundscene.formats.results import event_lines, prediction_lines, segment_lines, window_lines
 from soundscene.model.results import Segment
 
 Result = TypeVar("Result")
@@ -32,24 +33,28 @@ def predict(
         Literal["table", "csv", "json", "dcase"], Option(help="`json` is a line a file.")
     ] = "table",
     output: options.Output = None,
+    thresholds: options.Thresholds = None,
     channel: options.Channel = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     force: options.Force = False,
 ) -> None:
-    """Label each file. Sound unlike the training data is marked, and silence is `silent`."""
-    with session(jobs, channel, scheduler) as run:
-        from soundscene.model.model import load
+    """Label each file. Sound unlike the training data is marked, and silence is `silent`.
 
-        model, files = load(model_file), audio_files(paths)
+    A detector lists every class that is present.
+    """
+    with session(jobs, channel, scheduler) as run:
+        model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
         kind = Kind.LABELS if format == "dcase" else Kind.PREDICTIONS
         check_output(output, kind, [model_file, *files], force)
         clips = list(map(run.clip, files))
         results = _by_name(files, run.workers.map("Classifying", model.classify, clips, size_of))
         if format == "table":
-            run.write(text.prediction_table(results), output)
+            table = text.detection_table if model.is_detector else text.prediction_table
+            run.write(table(results), output)
         else:
-            run.write(prediction_lines(format, results, model.classes), output)
+            lines = prediction_lines(format, results, model.classes, detects=model.is_detector)
+            run.write(lines, output)
 
 
 def timeline(
@@ -64,6 +69,11 @@ def timeline(
         Path | None,
         Option(metavar="FILE", help="Draw one recording's timeline over its spectrogram."),
     ] = None,
+    cut: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Also save each segment as a WAV file, in a folder per class."),
+    ] = None,
+    thresholds: options.Thresholds = None,
     smoothing: options.Smoothing = None,
     timezone: options.Timezone = None,
     recorder_timezone: options.RecorderTimezone = None,
@@ -72,16 +82,17 @@ def timeline(
     scheduler: options.Scheduler = None,
     force: options.Force = False,
 ) -> None:
-    """Cut recordings of any length into segments of one scene each.
+    """Cut recordings of any length into segments of one scene each, or find their events.
 
     With `-o`, a batch that was interrupted resumes when the same command is run again.
     """
     with session(jobs, channel, scheduler) as run:
         from soundscene.cli.journal import resumable
-        from soundscene.model.model import load
 
         zones = find_zone(timezone), find_zone(recorder_timezone)
-        model, files = load(model_file), audio_files(paths)
+        model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
+        if cut:
+            check_folder(cut, paths)
         if len(files) > 1 and (plot or format == "audacity"):
             option = "--plot" if plot else "--format audacity"
             raise UsageError(f"{option} takes one recording, got {len(files)}")
@@ -104,6 +115,11 @@ def timeline(
                 run.write(text.segment_table(results, starts), output)
             else:
                 run.write(segment_lines(format, results, model.analysis.highest, starts), output)
+        if cut:
+            from soundscene.report.cuts import cut_segments
+
+            timelines = [(Excerpt(file, channel=channel), segments) for file, segments in results]
+            say(f"Saved {counted(cut_segments(timelines, cut, force=force), 'file')} in {cut}.")
         if plot:
             from soundscene.report.timeline import plot_timeline
 
@@ -128,32 +144,41 @@ def listen(
         Literal["s16le", "s32le", "f32le"], Option(help="Of the PCM on standard input.")
     ] = "s16le",
     format: Annotated[
-        Literal["live", "json"] | None,
-        Option(help="`json` is a line a window. Default: `live` on a terminal, else `json`."),
+        Literal["live", "json", "windows"] | None,
+        Option(
+            help="`windows` is a line of JSON for each window. So is `json`, but a detector's is a "
+            "line for each event, once it is over. Default: `live` on a terminal, else `json`."
+        ),
     ] = None,
     hop: Annotated[
-        float | None, Option(metavar="SECONDS", help="Between verdicts. Default: half a window.")
+        float | None,
+        Option(
+            metavar="SECONDS",
+            help="Between verdicts. Default: half a window, or a quarter for a detector.",
+        ),
     ] = None,
+    thresholds: options.Thresholds = None,
     channel: options.Channel = None,
 ) -> None:
     """Classify live sound until it ends or you press Ctrl-C."""
     with session() as run:
         from soundscene.audio.live import microphone, pcm_chunks
-        from soundscene.cli.live import show_live
-        from soundscene.model.model import load
+        from soundscene.cli.live import show_live, until_interrupted
 
         if source == "-" and rate is None:
             raise UsageError("PCM on standard input needs --rate HZ")
         if channel and channel > channels:
             raise UsageError(f"--channel {channel} needs --channels {channel} or more")
-        model = load(model_file)
+        model = detecting.load_model(model_file, thresholds)
         assert isinstance(sys.stdin.buffer, io.BufferedIOBase)
         piped = nullcontext((rate or 0, pcm_chunks(sys.stdin.buffer, channels, encoding)))
         with piped if source == "-" else microphone(source, rate, channels) as (rate, chunks):
             chosen = (chunk[:, channel - 1] if channel else chunk for chunk in chunks)
             windows = model.stream(rate, hop=hop).follow(chosen)
             if format == "live" or (format is None and sys.stdout.isatty()):
-                show_live(windows)
+                show_live(model, windows)
+            elif model.is_detector and format != "windows":
+                run.write(event_lines(model.segments(until_interrupted(windows))))
             else:
                 run.write(window_lines(windows))
 

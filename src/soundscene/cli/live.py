@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.live import Live
@@ -12,23 +13,30 @@ from rich.text import Text
 from soundscene.base.wording import clock, percent, printable
 from soundscene.cli.text import mark, segment_row
 from soundscene.model.results import Prediction
-from soundscene.model.timeline import segments
+
+if TYPE_CHECKING:
+    from soundscene.model.model import Model
 
 _CLASSES_SHOWN = 5
 
 
-def show_live(windows: Iterable[Prediction]) -> None:
+def until_interrupted(windows: Iterable[Prediction]) -> Iterator[Prediction]:
+    """The windows up to Ctrl-C, the usual way to stop, so that what is open can be settled."""
+    with suppress(KeyboardInterrupt):
+        yield from windows
+
+
+def show_live(model: "Model", windows: Iterable[Prediction]) -> None:
     """Show the newest window's probabilities, under a growing list of settled segments."""
     console = Console(markup=False, emoji=False, highlight=False)
     with Live("Listening. Ctrl-C stops.", console=console, transient=True) as live:
 
         def shown() -> Iterator[Prediction]:
-            with suppress(KeyboardInterrupt):  # The usual way to stop: settle what is open.
-                for window in windows:
-                    live.update(_bars(window), refresh=True)
-                    yield window
+            for window in windows:
+                live.update(_bars(window), refresh=True)
+                yield window
 
-        for segment in segments(shown()):
+        for segment in model.segments(until_interrupted(shown())):
             console.print("  ".join(segment_row(segment)).rstrip())
 
 

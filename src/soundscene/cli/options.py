@@ -1,7 +1,7 @@
 """Arguments that mean the same in every command."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from typer import Argument, Option
 
@@ -65,7 +65,34 @@ Smoothing: TypeAlias = Annotated[
         max=LONGEST_SMOOTHING,
         metavar="SECONDS",
         help="How long a scene must last to show. 0 gives each window's own verdict. "
-        "Default: one window.",
+        "Default: one window. A detector joins a class's events that are at most so far apart.",
+    ),
+]
+Detect: TypeAlias = Annotated[
+    bool,
+    Option("--detect", help="Train a detector, which gives every class that is present, or none."),
+]
+FalseAlarms: TypeAlias = Annotated[
+    float | None,
+    Option(
+        metavar="PER_HOUR",
+        help="Set a detector's thresholds for so many false alarms an hour for each class. "
+        "Default: for the best F1.",
+    ),
+]
+Unlabelled: TypeAlias = Annotated[
+    Literal["background", "ignore"] | None,
+    Option(
+        help="What a detector makes of the rest of a recording with labelled regions. Default: "
+        "background, unless the labels say what is, or are windows from `label`."
+    ),
+]
+Thresholds: TypeAlias = Annotated[
+    list[str] | None,
+    Option(
+        "--threshold",
+        metavar="[CLASS=]P",
+        help="Report a detector's classes, or one of them, from this probability up.",
     ),
 ]
 Timezone: TypeAlias = Annotated[

@@ -13,7 +13,7 @@ import typer
 
 from soundscene.audio.clips import Audio, Clip, Spectrogram, as_excerpt, path_of
 from soundscene.base.errors import InputError, Note, UsageError
-from soundscene.base.files import write_text
+from soundscene.base.files import check_writable, write_text
 from soundscene.base.outputs import Kind, check_replaceable, remember, user_folder
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted, printable
@@ -63,10 +63,7 @@ class Session:
         dataset = read_dataset(source, group_by=group_by, label_by=label_by, columns=headings)
         for problem in dataset.problems:
             self._skip(problem)
-        clips, unlabelled = (
-            list(map(self.clip, own)) for own in (dataset.clips, dataset.unlabelled)
-        )
-        return replace(dataset, clips=clips, unlabelled=unlabelled)
+        return replace(dataset, clips=list(map(self.clip, dataset.clips)))
 
     def write(self, lines: Iterable[str], output: Path | None = None) -> None:
         """Print lines as they come, or write them to a file once they are all there."""
@@ -152,6 +149,16 @@ def check_output(output: Path | None, kind: Kind, inputs: Sequence[Clip], force:
         if is_audio(output):
             raise UsageError(f"{output}: looks like a recording, so it is not replaced")
     check_replaceable(output, kind, force=force)
+
+
+def check_folder(folder: Path, searched: Sequence[Path]) -> None:
+    """Refuse a folder for audio files that the next run would take as recordings."""
+    check_writable(folder / "any.wav")
+    for path in searched:
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise UsageError(
+                f"{folder}: lies in {path}, which is an input: name a folder outside it"
+            )
 
 
 def network_files(*systems: "System") -> list[Path]:

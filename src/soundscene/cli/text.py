@@ -5,17 +5,19 @@ import shlex
 import subprocess
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
 from soundscene.audio.levels import level_text
 from soundscene.audio.zones import Starts, clock_text
-from soundscene.base.wording import clock, percent, printable
+from soundscene.base.wording import clock, counted, decimal, duration, percent, printable
 from soundscene.model.results import SILENT, UNFAMILIAR, Label, Prediction, Segment
 
 if TYPE_CHECKING:
+    from soundscene.evaluation.detection import DetectionEvaluation
     from soundscene.evaluation.result import Evaluation
+    from soundscene.model.model import Model
 
 
 def columns(rows: Iterable[Sequence[object]]) -> Iterator[str]:
@@ -42,6 +44,16 @@ def prediction_table(results: Iterable[tuple[str, Prediction]]) -> Iterator[str]
         return file, one.verdict, percent(share), mark(one.verdict, one.familiar)
 
     return columns([("file", "label", "probability", ""), *(row(*result) for result in results)])
+
+
+def detection_table(results: Iterable[tuple[str, Prediction]]) -> Iterator[str]:
+    """A line per file, with every class that is present and its probability."""
+
+    def row(file: str, one: Prediction) -> tuple[str, str, str]:
+        found = (f"{label} ({percent(one.probabilities[label])})" for label in one.labels or ())
+        return file, ", ".join(found) or one.verdict, mark(one.verdict, one.familiar)
+
+    return columns([("file", "labels", ""), *(row(*result) for result in results)])
 
 
 def mark(label: Label, familiar: bool) -> str:
@@ -75,6 +87,23 @@ def class_list(counts: Mapping[Label, int]) -> str:
     return f"Classes (clips): {listed}"
 
 
+def model_summary(model: "Model") -> str:
+    """What was trained, in a few words."""
+    count, size = len(model.classes), f"{model.parameters:,} parameters"
+    if not model.is_detector:
+        return f"{count} classes, {sum(model.training.counts)} clips, {size}"
+    classes = f"{count} class{'' if count == 1 else 'es'}"
+    return f"a detector of {classes} in windows of {model.analysis.window:.3g} s, {size}"
+
+
+def training_summary(result: Any) -> Iterator[str]:
+    """What `train` says of a model. A detector is no use without each class's scores."""
+    from soundscene.evaluation.result import Evaluation
+
+    is_classifier = isinstance(result, Evaluation)
+    return evaluation_summary(result) if is_classifier else _detection_details(result, ())
+
+
 def evaluation_summary(result: "Evaluation") -> Iterator[str]:
     """The accuracy with its interval, the other overall scores, and how the data was split."""
     low, high = result.interval
@@ -89,8 +118,12 @@ def evaluation_summary(result: "Evaluation") -> Iterator[str]:
         ("Calibration error", f"{result.calibration.error:.3f}"),
         ("Unfamiliar", percent(1 - result.familiar.mean())),
         ("Parameters", f"{result.parameters:,}"),
-        ("Split", result.split),
     ]
+    return _overview(rows, result)
+
+
+def _overview(rows: list[tuple[str, str]], result: Any) -> Iterator[str]:
+    rows = [*rows, ("Split", result.split)]
     if result.silent_clips:
         rows.append(("Silent clips", f"{result.silent_clips}, not scored"))
     yield from columns(rows)
@@ -98,21 +131,14 @@ def evaluation_summary(result: "Evaluation") -> Iterator[str]:
         yield "\n" + textwrap.fill(printable(caveat), 100, break_on_hyphens=False) + "\n"
 
 
-def evaluation_details(results: Sequence["Evaluation"], by: Sequence[str]) -> Iterator[str]:
-    """Each system's summary, classes and worst confusions, and then their comparison."""
-    from soundscene.evaluation.result import differences
+def evaluation_details(results: Sequence[Any], by: Sequence[str]) -> Iterator[str]:
+    """Each system's summary and classes, and then their comparison."""
+    from soundscene.evaluation.result import Evaluation, differences
 
     for index, result in enumerate(results):
         yield "\n" * bool(index)
-        yield from evaluation_summary(result)
-        for column in by:
-            parts = [_part_row(value, part) for value, part in result.by(column).items()]
-            header = column, "clips", "accuracy", "95 % interval", "balanced", "log loss"
-            yield from _section(header, parts)
-        scores = [(s.label, s.clips, *map(percent, s[2:])) for s in result.class_scores]
-        yield from _section(("class", "clips", "recall", "precision", "F1"), scores)
-        mistakes = [(*one[:3], percent(one.share)) for one in result.worst_confusions()]
-        yield from _section(("class", "taken for", "clips", "share"), mistakes)
+        details = _classification_details if isinstance(result, Evaluation) else _detection_details
+        yield from details(result, by)
     gaps = [
         (
             gap.system,
@@ -124,6 +150,46 @@ def evaluation_details(results: Sequence["Evaluation"], by: Sequence[str]) -> It
         for gap in differences(results)
     ]
     yield from _section(("system", "against", "points", "95 % interval", "difference"), gaps)
+
+
+def _classification_details(result: "Evaluation", by: Sequence[str]) -> Iterator[str]:
+    yield from evaluation_summary(result)
+    for column in by:
+        parts = [_part_row(value, part) for value, part in result.by(column).items()]
+        header = column, "clips", "accuracy", "95 % interval", "balanced", "log loss"
+        yield from _section(header, parts)
+    scores = [(s.label, s.clips, *map(percent, s[2:])) for s in result.class_scores]
+    yield from _section(("class", "clips", "recall", "precision", "F1"), scores)
+    mistakes = [(*one[:3], percent(one.share)) for one in result.worst_confusions()]
+    yield from _section(("class", "taken for", "clips", "share"), mistakes)
+
+
+def _detection_details(result: "DetectionEvaluation", by: Sequence[str]) -> Iterator[str]:
+    trial = "second" if result.is_timed else "clip"
+    interval = "95 % interval {} to {}".format(*map(decimal, result.interval))
+    rows = [
+        ("System", f"{result.system}, as a detector"),
+        ("Mean average precision", f"{decimal(result.mean_average_precision)} ({interval})"),
+        ("F1", f"{decimal(result.f1)} over {counted(len(result.truth), trial)}"),
+        ("Parameters", f"{result.parameters:,}"),
+    ]
+    yield from _overview(rows, result)
+    for column in by:
+        parts = [
+            (value or "(blank)", len(part.truth), decimal(part.score), decimal(part.f1))
+            for value, part in result.by(column).items()
+        ]
+        yield from _section((column, f"{trial}s", "mean average precision", "F1"), parts)
+    scores = [
+        (
+            *(s.label, s.trials, decimal(s.average_precision), decimal(s.threshold)),
+            *(percent(s.precision), percent(s.recall)),
+            f"{decimal(s.false_alarms, 1)} (in {duration(3600 * s.hours)})",
+        )
+        for s in result.class_scores
+    ]
+    header = "average precision", "threshold", "precision", "recall", "false alarms an hour"
+    yield from _section(("class", f"{trial}s", *header), scores)
 
 
 def _part_row(value: str, part: "Evaluation") -> tuple[object, ...]:

@@ -2,15 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from soundscene.base.errors import UsageError, note
 from soundscene.base.files import is_stream, write_text
 from soundscene.base.outputs import Kind
-from soundscene.cli import options, text
+from soundscene.cli import detecting, options, text
 from soundscene.cli.session import check_output, network_files, say, session
+
+if TYPE_CHECKING:
+    from soundscene.datasets.dataset import Dataset
+    from soundscene.datasets.regions import Unlabelled
+    from soundscene.systems.settings import System
 
 
 def train(
@@ -18,6 +23,9 @@ def train(
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     system: options.SystemName = "default",
     evaluate: Annotated[bool, Option(help="Also print the cross-validated accuracy.")] = True,
+    detect: options.Detect = False,
+    false_alarms: options.FalseAlarms = None,
+    unlabelled: options.Unlabelled = None,
     settings: options.Set = None,
     group_by: options.GroupBy = None,
     label_by: options.LabelBy = None,
@@ -37,27 +45,26 @@ def train(
     """
     with session(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
-        from soundscene.evaluation.cross_validation import NotMeasurableError, cross_validate
+        from soundscene.evaluation.cross_validation import cross_validate
+        from soundscene.evaluation.splitting import NotMeasurableError
         from soundscene.learning import training
         from soundscene.learning.corpus import describe
-        from soundscene.systems.table import find_system
 
-        chosen = find_system(system, options.parse_pairs(settings))
         dataset = run.dataset(data, group_by, label_by, columns)
-        check_output(output, Kind.MODEL, [data, *network_files(chosen), *dataset.clips], force)
         say(text.class_list(dataset.class_counts()))
+        dataset, [chosen] = _task(dataset, [system], settings, detect, false_alarms, unlabelled)
+        check_output(output, Kind.MODEL, [data, *network_files(chosen), *dataset.clips], force)
         corpus = describe(dataset, [chosen], run.workers, seed)
         model = training.train(corpus, chosen, run.workers, seed)
         model.save(output, force=force)
-        learned = f"{len(model.classes)} classes, {sum(model.training.counts)} clips"
-        say(f"Saved {output}: {learned}, {model.parameters:,} parameters.")
+        say(f"Saved {output}: {text.model_summary(model)}.")
         if evaluate:
             try:
                 [result] = cross_validate(corpus, [chosen], run.workers, seed)
                 # The model was saved first, so that interrupting this slower step loses nothing.
                 if not is_stream(output):
                     model.measured_as(result.measured(model.classes)).save(output, force=force)
-                run.write(text.evaluation_summary(result))
+                run.write(text.training_summary(result))
             except NotMeasurableError as error:
                 note(str(error))
 
@@ -87,6 +94,10 @@ def evaluate(
         ),
     ] = None,
     audio: Annotated[bool, Option(help="Embed excerpts of the mistakes in the report.")] = True,
+    detect: options.Detect = False,
+    false_alarms: options.FalseAlarms = None,
+    unlabelled: options.Unlabelled = None,
+    thresholds: options.Thresholds = None,
     settings: options.Set = None,
     group_by: options.GroupBy = None,
     label_by: options.LabelBy = None,
@@ -106,25 +117,33 @@ def evaluate(
     """
     with session(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
-        if model and (system or settings):
-            raise UsageError("--model scores a trained model, so it takes no --system or --set")
+        if model and (system or settings or detect or false_alarms is not None):
+            raise UsageError(
+                "--model scores a trained model, so it takes no --system or --set, and no "
+                "--detect or --false-alarms"
+            )
+        if thresholds and not model:
+            raise UsageError("--threshold needs --model; in training, use --false-alarms")
         from soundscene.evaluation.cross_validation import cross_validate, evaluate_model
         from soundscene.evaluation.result import find_column, summary_of
         from soundscene.formats.cells import csv_line
         from soundscene.learning.corpus import describe
-        from soundscene.model.model import load
-        from soundscene.systems.table import find_systems
 
-        systems = find_systems(system or ["default"], options.parse_pairs(settings))
-        dataset = run.dataset(data, group_by, label_by, columns)
+        trained = detecting.load_model(model, thresholds) if model else None
+        dataset, systems = run.dataset(data, group_by, label_by, columns), list["System"]()
+        if trained is None:
+            names = system or ["default"]
+            dataset, systems = _task(dataset, names, settings, detect, false_alarms, unlabelled)
+        elif trained.is_detector:
+            dataset = detecting.for_detection(dataset, unlabelled)
         inputs = [data, model or data, *network_files(*systems), *dataset.clips]
         check_output(report, Kind.REPORT, inputs, force)
         check_output(predictions, Kind.TESTS, inputs, force)
         if report and predictions and report.resolve() == predictions.resolve():
             raise UsageError(f"{report}: --report and --predictions need a file each")
         by = [find_column(column, dataset.columns) for column in by or []]
-        if model:
-            results = [evaluate_model(load(model), dataset, run.workers)]
+        if trained:
+            results = [evaluate_model(trained, dataset, run.workers)]
         else:
             corpus = describe(dataset, systems, run.workers, seed)
             results = cross_validate(corpus, systems, run.workers, seed)
@@ -140,3 +159,21 @@ def evaluate(
 
             write_text(report, evaluation_page(results, title=data.resolve().name, audio=audio))
             say(f"Saved {report}.")
+
+
+def _task(
+    dataset: "Dataset",
+    names: list[str],
+    settings: list[str] | None,
+    detect: bool,
+    false_alarms: float | None,
+    unlabelled: "Unlabelled | None",
+) -> "tuple[Dataset, list[System]]":
+    """The data and the systems to learn it, as classifiers or as detectors."""
+    from soundscene.systems.table import find_systems, with_false_alarms
+
+    asked = detect or false_alarms is not None or unlabelled is not None
+    detect = detecting.is_for_detector(dataset, asked=asked)
+    changes = with_false_alarms(options.parse_pairs(settings), false_alarms)
+    systems = find_systems(names, changes, detect=detect)
+    return detecting.for_detection(dataset, unlabelled) if detect else dataset, systems

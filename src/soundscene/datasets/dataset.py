@@ -1,34 +1,41 @@
 """Labelled clips, with what is known of their recordings and folds."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from soundscene.audio.clips import Clip, as_clips
-from soundscene.base.arrays import Integers
+from soundscene.base.arrays import Booleans, Integers
 from soundscene.base.errors import InputError, UsageError, some
 from soundscene.datasets.folds import Fold, folds_of
 from soundscene.datasets.groups import Grouping, find_groups
-from soundscene.model.results import Label
+from soundscene.datasets.labels import (
+    Labels,
+    checked_labels,
+    classes_in,
+    is_missing,
+    labels_of,
+    plain,
+    renamed,
+)
+from soundscene.datasets.regions import Unlabelled, is_region, recordings_in
+from soundscene.model.results import BACKGROUND, Label
 
-__all__ = ["Dataset", "Fold", "Labels", "classes_in", "dataset_of", "partial_labels"]
-
-# What a clip is labelled with. It is a set only for two labels or more.
-Labels: TypeAlias = Label | frozenset[Label]
+__all__ = ["Dataset", "Fold", "dataset_of", "partial_labels"]
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Clips and their labels.
 
-    A clip with two or more labels has a frozenset of them. `unlabelled` are recordings whose
-    labels say that nothing was heard. `columns` holds a label table's other columns by heading,
-    with a value a clip.
+    A clip with no label, or with several, has a frozenset. One with timed labels has a tuple of
+    events, and nothing else was heard in it. `columns` holds a label table's other columns by
+    heading, with a value a clip. `are_windows` says that a table's regions are windows which were
+    picked for labelling, and not the events of its recordings.
 
     `groups` names each clip's recording, or is None where that is unknown, and `grouping`
     completes the phrase "grouped by ...". `folds` is empty unless the data comes with its own,
@@ -43,12 +50,47 @@ class Dataset:
     folds: list[Fold] = field(default_factory=list)
     folding: str = ""
     problems: list[InputError] = field(default_factory=list)
-    unlabelled: list[Clip] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
+    are_windows: bool = False
+
+    @property
+    def needs_detector(self) -> bool:
+        """Whether a clip has several labels or timed ones, or one class stands against none."""
+        sizes = {len(classes_in(labels)) for labels in self.labels}
+        is_timed = any(isinstance(labels, tuple) for labels in self.labels)
+        return (
+            is_timed or max(sizes, default=0) > 1 or (0 in sizes and len(self.class_counts()) == 1)
+        )
+
+    @property
+    def labels_every_event(self) -> bool:
+        """Whether the regions are events, and none of them says what is background."""
+        pairs = zip(self.clips, self.without_background().labels, strict=True)
+        return not self.are_windows and all(
+            classes_in(own) for clip, own in pairs if is_region(clip)
+        )
+
+    @property
+    def main_labels(self) -> list[str]:
+        """The name of each clip's rarest class, or `background` if it has none."""
+        counts = self.class_counts()
+        sets = (sorted(classes_in(labels)) for labels in self.labels)
+        return [str(min(own, key=counts.__getitem__, default=BACKGROUND)) for own in sets]
+
+    def members(self) -> Booleans:
+        """Which clips hold which classes, in order, and then background if any clip holds that."""
+        number = {label: index for index, label in enumerate(self.class_counts())}
+        members = np.zeros((len(self.clips), len(number) + 1), bool)
+        for row, labels in zip(members, self.labels, strict=True):
+            row[[number[label] for label in classes_in(labels)]] = True
+            row[-1] = isinstance(labels, tuple) or not row.any()
+        return members[:, members.any(axis=0)]
 
     def class_counts(self) -> dict[Label, int]:
-        """How many clips have each label, in the order of the labels."""
-        counts = Counter(label for labels in self.labels for label in classes_in(labels))
+        """How many clips or events have each label, in the order of the labels."""
+        counts: Counter[Label] = Counter()
+        for own in self.labels:
+            counts.update((one.label for one in own) if isinstance(own, tuple) else classes_in(own))
         return {label: counts[label] for label in sorted(counts)}
 
     def subset(self, indices: Sequence[int] | Integers) -> "Dataset":
@@ -66,37 +108,48 @@ class Dataset:
         )
 
     def with_label_sets(self, sets: Sequence[Set[Label]]) -> "Dataset":
-        """The same clips with a set of labels each. Those with none move to `unlabelled`."""
-        labels = [next(iter(one)) if len(one) == 1 else frozenset(one) for one in sets]
-        dataset = replace(self, labels=labels)
-        if all(sets):
-            return dataset
-        empty = [clip for clip, one in zip(self.clips, sets, strict=True) if not one]
-        kept = dataset.subset([index for index, one in enumerate(sets) if one])
-        return replace(kept, unlabelled=self.unlabelled + empty)
+        """The same clips with a set of labels each."""
+        return replace(self, labels=list(map(labels_of, sets)))
 
-    def in_classes(self, classes: Iterable[Labels]) -> "tuple[Dataset, list[str]]":
+    def for_detection(self, unlabelled: Unlabelled | None = None) -> "Dataset":
+        """The data as a detector learns it: each recording with its regions as timed labels.
+
+        The `unlabelled` rest of such a recording is `background`, unless some region says what is
+        background, or the regions are only windows. With `ignore` the regions stay clips.
+        """
+        dataset = self.without_background()
+        if unlabelled not in (None, "background", "ignore"):
+            raise UsageError(f"unlabelled must be 'background' or 'ignore', got {unlabelled!r}")
+        takes_rest = unlabelled == "background" if unlabelled else self.labels_every_event
+        if not takes_rest or not any(map(is_region, self.clips)):
+            return dataset
+        firsts, clips, labels = recordings_in(self.clips, dataset.labels, self.folds)
+        return replace(dataset.subset(firsts), clips=clips, labels=labels)
+
+    def without_background(self) -> "Dataset":
+        """The same clips, where the label `background` says that there is no class."""
+        names = {one: one for one in self.class_counts() if str(one).casefold() != BACKGROUND}
+        return replace(self, labels=[renamed(labels, names) for labels in self.labels])
+
+    def in_classes(
+        self, classes: Iterable[Label], *, keep: bool = False
+    ) -> "tuple[Dataset, list[str]]":
         """The clips of some classes, under those classes' own labels, and the other classes.
 
         Labels match as text, since folders name classes so, however an accent is encoded. A clip
-        with several labels keeps those that are among the classes.
+        keeps those of its labels that are among the classes; with none, it goes unless `keep`.
         """
-        by_name = {_as_text(one): one for labels in classes for one in classes_in(labels)}
-        names = [set(map(_as_text, classes_in(labels))) for labels in self.labels]
-        known = [index for index, own in enumerate(names) if not own.isdisjoint(by_name)]
-        others = sorted({name for own in names for name in own} - set(by_name))
-        if not known:
+        by_name, found = {_as_text(label): label for label in classes}, self.class_counts()
+        names = {one: by_name[_as_text(one)] for one in found if _as_text(one) in by_name}
+        others = sorted({_as_text(label) for label in found} - set(by_name))
+        if not names and not keep:
             raise InputError(
                 f"none of the classes to test on ({some(others)}) is among those trained on "
                 f"({some(list(by_name))})"
             )
-        sets = [{by_name[name] for name in names[index] if name in by_name} for index in known]
-        return self.subset(known).with_label_sets(sets), others
-
-
-def classes_in(labels: Labels) -> frozenset[Label]:
-    """A clip's labels as a set, even if it has only one."""
-    return labels if isinstance(labels, frozenset) else frozenset([labels])
+        dataset = replace(self, labels=[renamed(labels, names) for labels in self.labels])
+        kept = [index for index, labels in enumerate(dataset.labels) if keep or classes_in(labels)]
+        return dataset.subset(kept), others
 
 
 def _as_text(label: Label) -> str:
@@ -112,44 +165,38 @@ def dataset_of(
 ) -> Dataset:
     """A data set from sequences or arrays with one item a clip.
 
-    A label may be a set; a clip whose set is empty goes to `unlabelled`. Without `groups`, they
-    are found from the paths. `folds` is a fold id a clip, or pairs of train and test indices.
+    A clip's label may be a set, or a list of (start, end, label) in seconds. Without `groups`,
+    they are found from the paths. `folds` is a fold id a clip, or pairs of train and test indices.
     """
     listed = as_clips(clips)
     if not listed:
         raise UsageError("clips is empty")
-    names = _labels(_one_each("labels", labels, len(listed)))
+    names = checked_labels(_one_each("labels", labels, len(listed)))
     given = None
     if groups is not None:
         values = _one_each("groups", groups, len(listed))
-        given = Grouping([None if _is_missing(v) else str(v) for v in values], "the groups given")
+        given = Grouping([None if is_missing(v) else str(v) for v in values], "the groups given")
     grouping = find_groups(listed, names, given)
     splits = [] if folds is None else _folds(_listed("folds", folds), len(listed))
     dataset = Dataset(listed, names, *grouping, splits, "the folds given" if splits else "")
     for heading, cells in (columns or {}).items():
         dataset.columns[heading] = list(map(str, _one_each(heading, cells, len(listed))))
-    return dataset.with_label_sets(list(map(classes_in, names)))
+    return dataset
 
 
 def partial_labels(labels: Iterable[Any], n_clips: int) -> list[frozenset[Label] | None]:
     """Each clip's classes, or None where its label is None, NaN or empty text."""
     listed = _one_each("labels", labels, n_clips)
-    checked = _labels([frozenset() if _is_missing(label) else label for label in listed])
+    checked = checked_labels([frozenset() if is_missing(label) else label for label in listed])
     pairs = zip(listed, checked, strict=True)
-    return [None if _is_missing(label) else classes_in(own) for label, own in pairs]
+    return [None if is_missing(label) else classes_in(own) for label, own in pairs]
 
 
 def _listed(name: str, items: Iterable[Any]) -> list[Any]:
     """Items in their order, with NumPy's scalars as Python's and sets frozen."""
     if isinstance(items, str | bytes | Set | Mapping) or not np.iterable(items):
         raise UsageError(f"{name} must be a list or an array, got one {type(items).__name__}")
-    return list(map(_plain, items))
-
-
-def _plain(item: Any) -> Any:
-    if isinstance(item, Set):
-        return frozenset(map(_plain, item))
-    return item.item() if isinstance(item, np.generic) else item
+    return list(map(plain, items))
 
 
 def _one_each(name: str, items: Iterable[Any], n_clips: int) -> list[Any]:
@@ -159,31 +206,12 @@ def _one_each(name: str, items: Iterable[Any], n_clips: int) -> list[Any]:
     return listed
 
 
-def _is_missing(value: object) -> bool:
-    is_nan = isinstance(value, float) and math.isnan(value)
-    return value is None or is_nan or str(value) in ("", "<NA>", "NaT")  # The last are pandas'.
-
-
-def _labels(labels: list[Any]) -> list[Labels]:
-    are_text = set()
-    for index, item in enumerate(labels):
-        for label in item if isinstance(item, frozenset) else [item]:
-            if _is_missing(label) or not isinstance(label, str | int | float):
-                raise UsageError(
-                    f"labels[{index}] must be a string or a number, or a set of them, got {label!r}"
-                )
-            are_text.add(isinstance(label, str))
-    if len(are_text) > 1:
-        raise UsageError("labels must be all strings or all numbers, got both")
-    return labels
-
-
 def _folds(folds: list[Any], n_clips: int) -> list[Fold]:
     if folds and all(np.iterable(fold) and not isinstance(fold, str) for fold in folds):
         return [_fold(f"folds[{index}]", pair, n_clips) for index, pair in enumerate(folds)]
     ids = _one_each("folds", folds, n_clips)
     for index, name in enumerate(ids):
-        if _is_missing(name) or not isinstance(name, str | int | float):
+        if is_missing(name) or not isinstance(name, str | int | float):
             raise UsageError(f"folds[{index}] must be a fold id, got {name!r}")
     try:
         found = folds_of(ids)

@@ -13,6 +13,8 @@ from soundscene.datasets.groups import ESC_NAME, PLAIN_FOLDERS, Folders, capture
 from soundscene.datasets.label_lists import label_sets
 from soundscene.formats.columns import Named
 
+_NEGATIVE = re.compile(r"-[^\W\d]")  # BirdNET keeps what is not a frog in `-frog`.
+
 
 def read_folder(root: Path, named: Named, label_by: re.Pattern[str] | None) -> Dataset:
     """Read a folder. With `label_by`, each file's class is that pattern's match in its name."""
@@ -85,7 +87,9 @@ def _labelled(
     else:
         dataset = _with_esc_folds(dataset, clips)
     sets = label_sets(root, kept.values())
-    return dataset.with_label_sets([sets[label] for label in kept.values()])
+    return dataset.with_label_sets(
+        [{one for one in sets[label] if not _NEGATIVE.match(one)} for label in kept.values()]
+    )
 
 
 def _unwrapped(places: list[Folders]) -> list[Folders]:

@@ -17,6 +17,7 @@ from soundscene.datasets.groups import Grouping, find_groups
 from soundscene.datasets.label_lists import label_sets
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.references import Found, Reference
+from soundscene.datasets.regions import are_windows
 from soundscene.formats.entries import NO_LABELS, Entry, LabelFile, row_problem
 from soundscene.model.results import SILENT
 
@@ -56,11 +57,10 @@ def from_label_files(
     sets = label_sets(source, [NO_LABELS, *texts])
     located = [item for table in tables for item in _locate(table, found, sets, problems)]
     heard = {item.file for item in located if item.labels}
-    quiet = [
-        item for item in located if not item.labels and (item.entry.span or item.file not in heard)
-    ]
-    kept = list(_agreed([item for item in located if item.labels], problems))
-    if not kept and (problems or not quiet):
+    # A row that names a recording and no label says nothing if other rows have labels for it.
+    told = [item for item in located if item.labels or item.entry.span or item.file not in heard]
+    kept = list(_agreed(told, problems))
+    if not kept or (problems and not any(item.labels for item in kept)):
         cause = f"; the first of {len(problems)}: {problems[0]}" if problems else ""
         raise InputError(f"{source}: has no usable labels{cause}")
     entries = _with_splits(source, kept, splits_below)
@@ -68,7 +68,9 @@ def from_label_files(
     dataset = from_entries(source, entries, list(map(_clip, kept)), group_column)
     dataset = dataset.with_label_sets([item.labels for item in kept])
     _note_doubtful_labels(source, kept)
-    return replace(dataset, problems=problems, unlabelled=list(dict.fromkeys(map(_clip, quiet))))
+    # One file for each recording is the work of someone who listened to all of it.
+    spans = [item.entry.span for item in kept if item.entry.span and item.entry.file]
+    return replace(dataset, problems=problems, are_windows=are_windows(spans))
 
 
 def from_entries(

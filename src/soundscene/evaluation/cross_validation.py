@@ -1,9 +1,8 @@
 """Testing systems on clips whose recordings they were not trained on."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,30 +14,30 @@ from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
 from soundscene.datasets.dataset import Dataset, Fold, dataset_of
+from soundscene.evaluation.detection import DetectionEvaluation, Tested
 from soundscene.evaluation.result import Evaluation
-from soundscene.learning.corpus import Corpus, describe, describe_as, with_one_label
+from soundscene.evaluation.splitting import Split, split_of
+from soundscene.learning.corpus import Corpus, describe, describe_for
+from soundscene.learning.detector import trainer_for
 from soundscene.learning.fingerprints import group_hash, window_hash
-from soundscene.learning.splits import grouped_folds
-from soundscene.learning.trainer import Trainer
+from soundscene.learning.trials import trials_of
 from soundscene.model.chain import Scores
+from soundscene.model.decisions import Scored
 from soundscene.model.model import Model
 from soundscene.model.results import Label, Prediction
 from soundscene.systems.settings import System
-from soundscene.systems.table import SystemLike, find_system
+from soundscene.systems.table import SystemLike, find_system, with_false_alarms
 
 _TOO_FEW = "Some folds had too few recordings to tune or calibrate on."
 
 
-class NotMeasurableError(InputError):
-    """The data has too few recordings for an honest test."""
+class _Judged(NamedTuple):
+    """What is kept of one fold's model: a classifier's `verdicts`, or a detector's `tests`."""
 
-
-class Split(NamedTuple):
-    """Folds that test only classes they train on, with their description and caveats."""
-
-    folds: list[Fold]
-    description: str
-    caveats: list[str]
+    verdicts: list[Prediction]
+    tests: list[Tested]
+    parameters: int
+    lacked_folds: bool
 
 
 def evaluate(
@@ -50,20 +49,27 @@ def evaluate(
     *,
     settings: Mapping[str, object] | None = None,
     columns: Mapping[str, Iterable[Any]] | None = None,
+    detect: bool = False,
+    false_alarms: float | None = None,
     n_jobs: int | None = 1,
     seed: int = 0,
     cache: PathLike | None = None,
-) -> Evaluation:
+) -> Any:
     """Cross-validate a system: a name, a function of a window's `Audio`, or a list to fuse.
 
     `groups` names each clip's recording; without it the groups are found from the paths and the
     sound. `folds` is a fold id per clip, or pairs of train and test indices; without it there are
     five folds that keep each group whole. `columns` holds other facts about each clip, for
     `Evaluation.by`. `cache` is a folder that keeps the files' descriptors for next time.
+
+    The result is an `Evaluation`. With `detect` or `false_alarms`, or with labels that only a
+    `SceneDetector` takes, it is that detector's `DetectionEvaluation`.
     """
-    systems, workers = [find_system(system, settings)], Workers(n_jobs, cache=cache)
-    corpus = describe(dataset_of(clips, labels, groups, folds, columns), systems, workers, seed)
-    return cross_validate(corpus, systems, workers, seed)[0]
+    dataset = dataset_of(clips, labels, groups, folds, columns)
+    detect = detect or false_alarms is not None or dataset.needs_detector
+    systems = [find_system(system, with_false_alarms(settings, false_alarms), detect=detect)]
+    workers = Workers(n_jobs, cache=cache)
+    return cross_validate(describe(dataset, systems, workers, seed), systems, workers, seed)[0]
 
 
 def cross_validate(
@@ -72,108 +78,43 @@ def cross_validate(
     workers: Workers,
     seed: int,
     on_model: Callable[[Model], None] = lambda model: None,
-) -> list[Evaluation]:
-    """Train and test each system on the same folds. `on_model` sees each fold's models."""
-    split = split_of(corpus, seed)
-    predictions: list[list[Prediction]] = [[] for _ in systems]
-    uncalibrated, sizes = set(), [0] * len(systems)
+) -> list[Any]:
+    """Train and test each system on the same folds. `on_model` sees each fold's models.
+
+    Each gets an `Evaluation`, or for a detector's corpus a `DetectionEvaluation`.
+    """
+    split, classes = split_of(corpus, seed), list(corpus.dataset.class_counts())
+    judged: list[list[_Judged]] = [[] for _ in systems]
     steps = len(split.folds) * len(systems)
+    # The folds are the steps that count, so the trainer's own are not shown.
+    quiet = replace(workers, progress=lambda task, done, total: None)
     workers.progress("Cross-validating", 0, steps)
     for number, fold in enumerate(split.folds):
-        trainer = Trainer(corpus, fold.train.tolist(), seed)
+        trainer = trainer_for(corpus, fold.train.tolist(), seed, quiet)
         for index, system in enumerate(systems):
             on_model(model := trainer.model(system))
-            predictions[index] += predict_described(model, corpus, fold.test)
-            sizes[index] = max(sizes[index], model.parameters)
-            if system.calibrate and not model.calibrated:
-                uncalibrated.add(index)
+            judged[index].append(_judge(model, classes, corpus, number, fold.test))
             workers.progress("Cross-validating", number * len(systems) + index + 1, steps)
-    few = split._replace(caveats=[*split.caveats, _TOO_FEW])
-    classes = sorted(set(corpus.labels))
-    return [
-        _evaluation(
-            system.name,
-            classes,
-            corpus,
-            few if index in uncalibrated else split,
-            predictions[index],
-            sizes[index],
-        )
-        for index, system in enumerate(systems)
-    ]
+    pairs = zip(systems, judged, strict=True)
+    return [_result(system.name, own, classes, corpus, split) for system, own in pairs]
 
 
-def evaluate_model(model: Model, dataset: Dataset, workers: Workers) -> Evaluation:
+def evaluate_model(model: Model, dataset: Dataset, workers: Workers) -> Any:
     """Score a trained model on a data set, saying so if it was trained on any of it."""
-    dataset, strangers = dataset.in_classes(model.classes)
-    corpus = describe_as(with_one_label(dataset), model.describer, workers)
+    dataset = dataset.without_background() if model.is_detector else dataset
+    dataset, strangers = dataset.in_classes(model.classes, keep=model.is_detector)
+    corpus = describe_for(model, dataset, workers)
     everything = np.flatnonzero([clip.windows for clip in corpus.clips])
     if not everything.size:
         raise InputError("every clip is silent, so there is nothing to score")
     caveats = _overlap(model, corpus)
     if strangers:
-        caveats.append(f"Not scored, as the model has no such class: {some(strangers)}.")
+        fate = "Taken as background" if model.is_detector else "Not scored"
+        caveats.append(f"{fate}, as the model has no such class: {some(strangers)}.")
     description = f"no split: the trained model was tested on all {len(everything)} clips"
     split = Split([Fold(everything[:0], everything)], description, caveats)
-    predictions = predict_described(model, corpus, everything)
-    return _evaluation(
-        model.system.name, model.classes, corpus, split, predictions, model.parameters
-    )
-
-
-def split_of(corpus: Corpus, seed: int) -> Split:
-    """The data's own folds as they are, or else folds that keep every group whole."""
-    dataset, groups = corpus.dataset, corpus.groups
-    classes, labels = np.unique(corpus.labels, return_inverse=True)
-    heard = np.array([clip.windows > 0 for clip in corpus.clips])
-    if dataset.folds:
-        folds = dataset.folds
-        shared = set().union(*(np.intersect1d(groups[a], groups[b]) for a, b in folds))
-        caveats = []
-        if shared:
-            caveats.append(f"These folds have {counted(len(shared), 'recording')} on both sides.")
-    else:
-        numbers = np.zeros(len(labels), np.intp)
-        numbers[heard] = grouped_folds(labels[heard], groups[heard], seed)
-        folds = [Fold(*map(np.flatnonzero, (numbers != k, numbers == k))) for k in set(numbers)]
-        caveats = []
-    if uniform := corpus.grouping.uniform:
-        caveats.append(
-            f"The clips of {some(list(uniform))} sound as alike as pieces of one recording. If "
-            "they are, the figure holds for that recording only, and others are needed to test on."
-        )
-    folds = [Fold(train, test[heard[test]]) for train, test in folds]
-    testable = []
-    for train, test in folds:
-        trained = np.unique(labels[train[heard[train]]])
-        if len(trained) > 1 and (scored := test[np.isin(labels[test], trained)]).size:
-            testable.append(Fold(train, scored))
-    tested = {label for fold in testable for label in labels[fold.test]}
-    untested = some([str(name) for label, name in enumerate(classes) if label not in tested])
-    grouping, count = _grouping(corpus), len(set(groups[heard]))
-    if len(tested) < 2:
-        raise NotMeasurableError(
-            "accuracy cannot be measured honestly: it takes two classes with sound from two "
-            f"recordings or more each, and there are too few of: {untested}. The clips are "
-            f"{grouping}, into {count}; `--group-by` can name the recordings otherwise"
-        )
-    if skipped := sum(len(f.test) for f in folds) - sum(len(f.test) for f in testable):
-        caveats.append(f"Not scored, as no other fold has the class: {counted(skipped, 'clip')}.")
-    if untested:
-        caveats.append(f"Not measured, having no sound on one side of the split: {untested}.")
-    how = dataset.folding or f"folds that keep each group whole (seed {seed})"
-    sizes = f"{counted(len(testable), 'fold')}, {heard.sum()} clips in {count} groups"
-    return Split(testable, f"{how}: {sizes}, {grouping}", caveats)
-
-
-def _grouping(corpus: Corpus) -> str:
-    """Where the groups came from."""
-    _, by_sound, copies, _ = corpus.grouping
-    sources = [corpus.dataset.grouping] if any(corpus.dataset.groups) else []
-    if by_sound:
-        sources.append(f"their sound ({counted(by_sound, 'group')})")
-    joined = f", after joining {copies} that copied another's sound" if copies else ""
-    return f"grouped by {' and by '.join(sources)}{joined}"
+    judged = _judge(model, model.classes, corpus, 0, everything)._replace(lacked_folds=False)
+    return _result(model.system.name, [judged], model.classes, corpus, split)
 
 
 def _overlap(model: Model, corpus: Corpus) -> list[str]:
@@ -198,18 +139,70 @@ def _overlap(model: Model, corpus: Corpus) -> list[str]:
 
 def predict_described(model: Model, corpus: Corpus, indices: Integers) -> list[Prediction]:
     """A model's verdict on some of a corpus's clips, from the rows that are at hand."""
-    clips = [corpus.clips[index] for index in indices]
-    if not any(clip.windows for clip in clips):
-        return [model.prediction(None)] * len(clips)
-    recipes = model.system.recipes
-    logits, familiarity = model.score({recipe: corpus.rows(recipe, indices) for recipe in recipes})
-    predictions = []
-    spans = pairwise(np.cumsum([0] + [clip.windows for clip in clips]))
-    for clip, (first, last) in zip(clips, spans, strict=True):
-        shares = np.array([clip.weights]) / (sum(clip.weights) or 1)
-        mean = Scores(shares @ logits[first:last], shares @ familiarity[first:last])
-        predictions.append(model.prediction(mean if clip.windows else None))
-    return predictions
+    return [model.prediction(model.decision.pooled(own)) for own in _scored(model, corpus, indices)]
+
+
+def _scored(model: Model, corpus: Corpus, indices: Integers) -> Iterator[list[Scored]]:
+    rows = {recipe: corpus.rows(recipe, indices) for recipe in model.system.recipes}
+    is_heard = any(corpus.clips[index].windows for index in indices)
+    return corpus.scored(indices, model.score(rows) if is_heard else Scores(*np.zeros((2, 0))))
+
+
+def _judge(
+    model: Model, classes: list[Label], corpus: Corpus, fold: int, test: Integers
+) -> _Judged:
+    facts = model.parameters, model.system.calibrate and not model.calibrated
+    if not model.is_detector:
+        return _Judged(predict_described(model, corpus, test), [], *facts)
+    clips = zip(test.tolist(), _scored(model, corpus, test), strict=True)
+    return _Judged([], [_tested(model, classes, corpus, fold, *clip) for clip in clips], *facts)
+
+
+def _result(
+    name: str, folds: Sequence[_Judged], classes: list[Label], corpus: Corpus, split: Split
+) -> Evaluation | DetectionEvaluation:
+    parameters = max(fold.parameters for fold in folds)
+    if any(fold.lacked_folds for fold in folds):
+        split = split._replace(caveats=[*split.caveats, _TOO_FEW])
+    if corpus.detection is None:
+        verdicts = [verdict for fold in folds for verdict in fold.verdicts]
+        return _evaluation(name, classes, corpus, split, verdicts, parameters)
+    tests = [test for fold in folds for test in fold.tests]
+    silent = sum(not clip.windows for clip in corpus.clips)
+    is_timed = any(isinstance(labels, tuple) for labels in corpus.dataset.labels)
+    return DetectionEvaluation(
+        name, classes, tests, split.description, split.caveats, silent, parameters, is_timed
+    )
+
+
+def _tested(
+    model: Model, classes: list[Label], corpus: Corpus, fold: int, index: int, windows: list[Scored]
+) -> Tested:
+    """One clip's trials under a detector, in the columns of all the `classes`."""
+    dataset, known = corpus.dataset, np.array([label in model.thresholds for label in classes])
+    trials = trials_of(windows, dataset.labels[index], model.classes)
+
+    def widened(values: Any) -> Any:
+        wide = np.zeros((*values.shape[:-1], len(classes)), values.dtype)
+        wide[..., known] = values
+        return wide
+
+    return Tested(
+        clip=dataset.clips[index],
+        identity=_identity(dataset.clips[index]),
+        fold=fold,
+        group=int(corpus.groups[index]),
+        columns={heading: cells[index] for heading, cells in dataset.columns.items()},
+        spans=trials.spans,
+        truth=widened(trials.truth),
+        probabilities=widened(model.decision.apply(trials.logits)),
+        thresholds=np.array([model.thresholds.get(label, np.inf) for label in classes]),
+        known=known,
+        seconds=widened(trials.seconds[:-1]),
+        peak_classes=np.flatnonzero(known)[trials.peaks.classes],
+        peak_probabilities=model.decision.apply(trials.peaks.logits),
+        peak_times=trials.peaks.times,
+    )
 
 
 def _evaluation(

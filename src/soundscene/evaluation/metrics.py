@@ -4,12 +4,15 @@ An item is one test of one clip. Accuracy is the mean over folds, so that an ite
 large fold. Clips of one recording are not independent: uncertainty is reckoned between groups.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from soundscene.base.arrays import Booleans, Floats, Integers
+
+_DRAWS, _FEWEST_GROUPS = 200, 5
 
 
 class Interval(NamedTuple):
@@ -84,3 +87,44 @@ def _grouped_mean(values: Floats, folds: Integers, groups: Integers) -> tuple[fl
     mean = float(weights @ values)
     totals = np.bincount(np.unique(groups, return_inverse=True)[1], weights * (values - mean))
     return mean, float(totals @ totals) * len(totals) / max(1, len(totals) - 1), len(totals)
+
+
+def average_precisions(
+    scores: Floats, truth: Booleans, weightings: Iterable[Floats]
+) -> list[float]:
+    """The mean over the true items of the precision down to their score, for each weighting.
+
+    It is NaN unless there are both true and false items.
+    """
+    order = np.argsort(-scores, kind="stable")
+    lasts = np.flatnonzero(np.diff(scores[order], append=-np.inf))  # Tied items count together.
+    areas = []
+    for weights in (own[order] for own in weightings):
+        hits, said = (weights * truth[order]).cumsum()[lasts], weights.cumsum()[lasts]
+        if len(hits) and 0 < hits[-1] < said[-1]:
+            areas.append(float(np.diff(hits, prepend=0) @ (hits / said.clip(1)) / hits[-1]))
+        else:
+            areas.append(np.nan)
+    return areas
+
+
+def resampled_mean_average_precision(
+    scores: Floats, truth: Booleans, known: Booleans, groups: Integers
+) -> Floats:
+    """Over each class's `known` items: as they are, and then in bootstraps of the groups."""
+    names, index = np.unique(groups, return_inverse=True)
+    draws = np.random.default_rng(0).multinomial(len(names), [1 / len(names)] * len(names), _DRAWS)
+    counts = np.vstack([np.ones(len(names)), draws])
+    areas = [
+        average_precisions(own[kept], true[kept], (row[index[kept]] for row in counts))
+        for own, true, kept in zip(scores.T, truth.T, known.T, strict=True)
+    ]
+    means: Floats = np.ma.masked_invalid(areas).mean(axis=0).filled(np.nan)
+    return means
+
+
+def percentile_interval(draws: Floats, groups: Integers, widest: Interval) -> Interval:
+    """The middle 95 % of bootstrap draws. Too few groups to resample give the `widest`."""
+    if len(np.unique(groups)) < _FEWEST_GROUPS or np.isnan(draws).all():
+        return widest
+    return Interval(*np.nanquantile(draws, [0.025, 0.975]).tolist())

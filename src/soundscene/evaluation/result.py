@@ -40,7 +40,7 @@ class Confusion(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """A system's accuracy less a reference system's, on the same clips."""
+    """A system's score less a reference system's, on the same clips."""
 
     system: str
     reference: str
@@ -102,6 +102,8 @@ class Evaluation:
     def accuracy(self) -> float:
         """The mean over folds. Unfamiliar clips count like the rest."""
         return float(self.fold_accuracies.mean())
+
+    score = accuracy
 
     @property
     def fold_deviation(self) -> float:
@@ -277,13 +279,13 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     return headings[name.casefold()]
 
 
-def differences(results: Sequence[Evaluation]) -> list[Difference]:
-    """Each system against the most accurate."""
-    best = max(results, key=lambda result: result.accuracy)
+def differences(results: Sequence[Any]) -> list[Difference]:
+    """Each system against the best. They are all classifiers, or all detectors."""
+    best = max(results, key=lambda result: result.score)
     return [result.against(best) for result in results if result is not best]
 
 
-def summary_of(results: Sequence[Evaluation], by: Sequence[str] = ()) -> dict[str, Any]:
+def summary_of(results: Sequence[Any], by: Sequence[str] = ()) -> dict[str, Any]:
     """Some systems' scores, whole and `by` some columns, and their differences, as plain data."""
     gaps = [{**gap._asdict(), "exceeds_noise": gap.exceeds_noise} for gap in differences(results)]
     summaries = [result.summary() for result in results]

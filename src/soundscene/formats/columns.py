@@ -8,7 +8,7 @@ from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.formats import vocabulary
 from soundscene.formats.cells import Sheet, heading, is_file_name, is_time
 from soundscene.formats.entries import value_of
-from soundscene.formats.vocabulary import HEADINGS, PREDICTION_COLUMNS
+from soundscene.formats.vocabulary import DETECTION_COLUMNS, HEADINGS, PREDICTION_COLUMNS
 
 # The user's choice for some roles: a heading, a column's number from 1, or "" for no column.
 Named: TypeAlias = Mapping[str, str]
@@ -81,8 +81,7 @@ def find_columns(sheet: Sheet, named: Named) -> Columns:
     """Each role's column: the one named, else one with a known heading, else the only fit."""
     columns = named_columns(sheet, named)
     names = [heading(cell) for cell in sheet.header]
-    if names[: len(PREDICTION_COLUMNS)] == PREDICTION_COLUMNS:
-        names = PREDICTION_COLUMNS
+    names = prediction_columns(names) or names
     for role, headings in _headings_for(sheet, names, named).items():
         if role in named:
             continue
@@ -98,6 +97,12 @@ def find_columns(sheet: Sheet, named: Named) -> Columns:
     if named.get("start") != "":
         _check_times(sheet, columns)
     return columns
+
+
+def prediction_columns(names: list[str]) -> list[str]:
+    """The headings that stand before the classes in a table from `predict`; none for any other."""
+    ours = (PREDICTION_COLUMNS, DETECTION_COLUMNS)
+    return next((own for own in ours if names[: len(own)] == own), [])
 
 
 def _headings_for(sheet: Sheet, names: list[str], named: Named) -> dict[str, tuple[str, ...]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from soundscene.base.errors import InputError
 from soundscene.formats.cells import Row, Sheet, is_time, tab_line
 from soundscene.formats.entries import Entry, LabelFile, read_entries
-from soundscene.model.results import SILENT, Prediction
+from soundscene.model.results import Prediction
 
 _FILE_NAME = re.compile(r".+\.[A-Za-z3][A-Za-z0-9]{1,3}")
 _TUT_RECORDING = re.compile(r"[a-z]\d{3}")
@@ -77,4 +77,4 @@ def _entry(row: Row) -> Entry:
 def prediction_lines(results: Iterable[tuple[str, Prediction]]) -> Iterator[str]:
     """A line a file. An unfamiliar one gets its most probable class, as a challenge requires."""
     for file, prediction in results:
-        yield tab_line([file, SILENT if prediction.label is None else prediction.label])
+        yield tab_line([file, prediction.verdict])

@@ -112,7 +112,8 @@ def segment_lines(
     elapsed = 0.0
     for file, segments in results:
         path = Path(file).absolute()
-        top = min(top_frequency, _nyquist_rate(path))
+        nyquist_rate, seconds = _extent(path)
+        top = min(top_frequency, nyquist_rate)
         for segment in segments:
             times = f"{elapsed + segment.start:.6f}", f"{elapsed + segment.end:.6f}"
             box = *times, "0.0", f"{top:.1f}"
@@ -120,14 +121,16 @@ def segment_lines(
             verdict = segment.label, f"{segment.probability:.6g}", truth(segment.familiar)
             heard = clock_text(starts.get(file), segment.start), level_text(segment.level)
             yield tab_line([next(numbers), "Spectrogram 1", 1, *box, *place, *verdict, *heard])
-        elapsed += segments[-1].end if segments else 0.0
+        # Scenes reach the end of their file, but events need not.
+        elapsed += max([seconds, *(segment.end for segment in segments)])
 
 
-def _nyquist_rate(path: Path) -> float:
+def _extent(path: Path) -> tuple[float, float]:
+    """A file's Nyquist rate and length."""
     from soundscene.audio.reader import open_audio  # The other formats need no decoder.
 
     try:
         with open_audio(path, glance=True) as source:
-            return source.rate / 2
+            return source.rate / 2, source.seconds or 0.0
     except InputError:
-        return math.inf  # A file that has gone since it was analysed keeps its results.
+        return math.inf, 0.0  # A file that has gone since it was analysed keeps its results.

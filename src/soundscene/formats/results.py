@@ -10,12 +10,18 @@ from soundscene.model.results import Label, Prediction, Segment
 
 
 def prediction_lines(
-    format: str, results: Iterable[tuple[str, Prediction]], classes: Sequence[Label]
+    format: str,
+    results: Iterable[tuple[str, Prediction]],
+    classes: Sequence[Label],
+    *,
+    detects: bool = False,
 ) -> Iterator[str]:
     """Each file's prediction as `csv`, `json` or `dcase`."""
     match format:
         case "csv":
-            return tables.prediction_lines(results, classes)
+            return (tables.detection_lines if detects else tables.prediction_lines)(
+                results, classes
+            )
         case "json":
             return (_json_line(file=file, **_verdict(prediction)) for file, prediction in results)
         case "dcase":
@@ -55,7 +61,14 @@ def window_lines(windows: Iterable[Prediction]) -> Iterator[str]:
         yield _json_line(start=round(window.start, 3), end=round(window.end, 3), **_verdict(window))
 
 
+def event_lines(events: Iterable[Segment]) -> Iterator[str]:
+    """A line of JSON for each event of a stream."""
+    return (_json_line(**_segment(event), level_dbfs=_level(event)) for event in events)
+
+
 def _verdict(prediction: Prediction) -> dict[str, object]:
+    if prediction.labels is not None:
+        return {"labels": prediction.labels, "probabilities": prediction.probabilities}
     return {
         "label": prediction.label,
         "familiar": prediction.familiar,
@@ -63,17 +76,23 @@ def _verdict(prediction: Prediction) -> dict[str, object]:
     }
 
 
+def _segment(segment: Segment) -> dict[str, object]:
+    return {
+        "start": round(float(segment.start), 3),
+        "end": round(float(segment.end), 3),
+        "label": segment.label,
+        "probability": float(segment.probability),
+        "familiar": bool(segment.familiar),
+    }
+
+
+def _level(segment: Segment) -> float | None:
+    return None if segment.level is None else round(segment.level, 1)
+
+
 def _segment_json(file: str, segment: Segment, starts: Starts) -> str:
-    return _json_line(
-        file=file,
-        start=round(float(segment.start), 3),
-        end=round(float(segment.end), 3),
-        label=segment.label,
-        probability=float(segment.probability),
-        familiar=bool(segment.familiar),
-        clock_time=clock_text(starts.get(file), segment.start) or None,
-        level_dbfs=None if segment.level is None else round(segment.level, 1),
-    )
+    time = clock_text(starts.get(file), segment.start) or None
+    return _json_line(file=file, **_segment(segment), clock_time=time, level_dbfs=_level(segment))
 
 
 def _json_line(**fields: object) -> str:

@@ -10,8 +10,17 @@ from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.errors import InputError
 from soundscene.formats import vocabulary
 from soundscene.formats.cells import Row, Sheet, csv_line, heading, truth
-from soundscene.formats.columns import TIME_ROLES, Columns, Named, filled, find_columns, is_guess
+from soundscene.formats.columns import (
+    TIME_ROLES,
+    Columns,
+    Named,
+    filled,
+    find_columns,
+    is_guess,
+    prediction_columns,
+)
 from soundscene.formats.entries import NO_LABELS, Entry, LabelFile, read_entries, value_of
+from soundscene.formats.indicators import with_label_column
 from soundscene.model.results import Label, Prediction, Segment
 
 _IN_MILLISECONDS = re.compile(rf"(?<!h)({'|'.join(vocabulary.MILLISECONDS)})$")  # Not h:m:s.
@@ -19,6 +28,7 @@ _IN_MILLISECONDS = re.compile(rf"(?<!h)({'|'.join(vocabulary.MILLISECONDS)})$") 
 
 def read_table(sheet: Sheet, named: Named) -> LabelFile:
     """The entries of a label table."""
+    sheet = with_label_column(sheet, named)
     table = Table(sheet, find_columns(sheet, named))
     labels = table.read(row for row in sheet.rows if not table.only_declares(row))
     return replace(labels, is_guessed="label" not in named and is_guess(sheet, table.columns))
@@ -101,7 +111,7 @@ class Table:
     @cached_property
     def _folders(self) -> list[int]:
         found = (self._names.index(name) for name in vocabulary.FOLDERS if name in self._names)
-        is_prediction = self._names[:4] == vocabulary.PREDICTION_COLUMNS
+        is_prediction = prediction_columns(self._names)
         return [] if is_prediction else [i for i in found if i != self.columns["path"]]
 
     @cached_property
@@ -133,6 +143,17 @@ def prediction_lines(
         familiar = truth(prediction.familiar)
         verdict = ["", familiar, ""] if label is None else [label, familiar, shares[label]]
         yield csv_line([file, *verdict, *(shares.get(name, "") for name in classes)])
+
+
+def detection_lines(
+    results: Iterable[tuple[str, Prediction]], classes: Sequence[Label]
+) -> Iterator[str]:
+    """A row a file, with its classes in one cell and a column a class. Silence has no label."""
+    yield csv_line([*vocabulary.DETECTION_COLUMNS, *classes])
+    for file, prediction in results:
+        labels = "" if prediction.label is None else prediction.verdict
+        shares = (f"{prediction.probabilities[name]:.6g}" for name in classes)
+        yield csv_line([file, labels, truth(prediction.familiar), *shares])
 
 
 def segment_lines(

@@ -91,3 +91,4 @@ SYNONYMS = ({"category", "target"}, {"commonname", "scientificname", "speciescod
 REST_COLUMN, UNHEARD = "rest_of_file", "unheard"
 # The columns that `predict` writes before its classes, which may have any name.
 PREDICTION_COLUMNS = ["file", "label", "familiar", "probability"]
+DETECTION_COLUMNS = ["file", "labels", "familiar"]

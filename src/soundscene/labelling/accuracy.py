@@ -12,6 +12,7 @@ from soundscene.evaluation.cross_validation import cross_validate
 from soundscene.learning.corpus import describe
 from soundscene.model.model import Measured
 from soundscene.systems.settings import System
+from soundscene.systems.table import as_detector
 
 
 class Accuracy(NamedTuple):
@@ -33,6 +34,8 @@ def measure(
             if channel:
                 clips = [c if isinstance(c, Excerpt) else Excerpt(str(c)) for c in dataset.clips]
                 dataset = replace(dataset, clips=[replace(c, channel=channel) for c in clips])
+            if dataset.needs_detector:
+                dataset, system = dataset.for_detection("ignore"), as_detector(system)
             corpus = describe(dataset, [system], workers, seed)
             [result] = cross_validate(corpus, [system], workers, seed)
     except InputError:

@@ -44,7 +44,7 @@ def fit_branch(
     grid, held = grid_of(branch.classifier), folds != ALWAYS_TRAINED
     held_out, without, slack = None, {}, 0.0
     if held.any():
-        logits = np.zeros((len(grid), len(folds), examples.labels.max() + 1))
+        logits = np.zeros((len(grid), len(folds), examples.indicator.shape[1]))
         familiarity = np.zeros(logits.shape[:2])
         for fold in np.unique(folds[held]).tolist():
             training, testing = examples.subset(folds != fold), examples.subset(folds == fold)
@@ -82,7 +82,7 @@ def _chains(
 ) -> Iterator[Chain]:
     """A chain for each point of the grid; they share all but the classifier."""
     prepared = prepare(branch, examples, analysis, seed)
-    novelty = fit_novelty(prepared, branch.classifier)
+    novelty = fit_novelty(prepared, branch.classifier, detects=examples.targets is not None)
     return (Chain(prepared.stages, one, novelty) for one in _classifiers(prepared, grid, seed))
 
 

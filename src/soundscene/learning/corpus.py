@@ -1,7 +1,7 @@
 """A data set described once, for every fold, search and calibration to reuse."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from math import isfinite
@@ -11,23 +11,27 @@ from typing import Self, cast
 import numpy as np
 from numpy.random import default_rng
 
-from soundscene.audio.clips import Clip, name_of, size_of
+from soundscene.audio.clips import Clip, Signal, name_of, size_of
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset
+from soundscene.datasets.labels import classes_in
 from soundscene.features.signature import background_signature, fingerprint
 from soundscene.learning.fingerprints import clip_hashes, window_hash
 from soundscene.learning.grouping import Groups, Signature, find_recordings
 from soundscene.learning.shortcuts import choose_analysis
-from soundscene.model.analysis import Analysis, read_headers
+from soundscene.learning.stretches import cut_to_fit
+from soundscene.model.analysis import Analysis, Header, read_headers
 from soundscene.model.cache import cached_map
-from soundscene.model.describer import Describer, augmented_rows, check_widths
+from soundscene.model.chain import Scores
+from soundscene.model.decisions import Scored
+from soundscene.model.describer import Describer, Window, augmented_rows, check_widths
 from soundscene.model.editing import spectrogram_of
-from soundscene.model.model import MOST_CLASSES
+from soundscene.model.model import MOST_CLASSES, Model
 from soundscene.model.results import Label
 from soundscene.systems.front_ends import WIDE_MEL
-from soundscene.systems.settings import Recipe, Svm, System
+from soundscene.systems.settings import Branch, Detection, Recipe, Svm, System
 
 MOST_SVM_WINDOWS = 50_000
 _MOST_COPIES_IN_ALL = 60_000  # A large data set brings its own variety, and has less room.
@@ -37,7 +41,8 @@ _MOST_COPIES_IN_ALL = 60_000  # A large data set brings its own variety, and has
 class DescribedClip:
     """For each recipe, the rows of each window that is not silent, and of the augmented copies.
 
-    The windows begin at `starts`, in seconds, and those numbered in `trained` are trained on.
+    The windows begin at `starts` and last `length`, in seconds; silent ones begin at `silences`.
+    A classifier trains on those numbered in `trained`.
     `fingerprint` is a hash of the audio. A long file, which may be cut in other ways elsewhere,
     also has a `file_hash`. A silent clip has no `signature`.
     """
@@ -45,6 +50,8 @@ class DescribedClip:
     rows: list[list[Floats]]
     copies: list[list[Floats]]
     starts: list[float]
+    silences: list[float]
+    length: float
     weights: list[float]
     trained: list[int]
     fingerprint: int
@@ -65,12 +72,17 @@ class DescribedClip:
 
 @dataclass(frozen=True)
 class Corpus:
-    """The usable clips of a data set, described and grouped by recording."""
+    """The usable clips of a data set, described for some branches and grouped by recording.
+
+    A detector's corpus has its settings in `detection`, and windows that overlap.
+    """
 
     dataset: Dataset
     describer: Describer
     clips: list[DescribedClip]
     grouping: Groups
+    branches: tuple[Branch, ...] = ()
+    detection: Detection | None = None
 
     @classmethod
     def grouped(cls, dataset: Dataset, describer: Describer, clips: list[DescribedClip]) -> Self:
@@ -82,6 +94,15 @@ class Corpus:
         """The rows of every window of some clips, under one recipe."""
         own = self.describer.recipes.index(recipe)
         return [rows for index in indices for rows in self.clips[index].rows[own]]
+
+    def scored(self, indices: Iterable[int], scores: Scores) -> Iterator[list[Scored]]:
+        """Each clip's windows, silent ones too, from the scores of its `rows`."""
+        values = iter(np.column_stack(scores))
+        for clip in (self.clips[index] for index in indices):
+            heard = zip(clip.starts, clip.weights, values, strict=False)
+            windows = [Scored(at, at + clip.length, weight, own) for at, weight, own in heard]
+            windows += (Scored(start, start + clip.length, 0.0, None) for start in clip.silences)
+            yield sorted(windows, key=lambda window: window.start)
 
     @property
     def analysis(self) -> Analysis:
@@ -104,7 +125,12 @@ def describe(dataset: Dataset, systems: Sequence[System], workers: Workers, seed
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise UsageError(f"seed must be a whole number from 0 to 2**32 - 1, got {seed!r}")
     _check_classes(set(dataset.class_counts()))
-    dataset = with_one_label(dataset)
+    detection = systems[0].detection
+    if detection is None and dataset.needs_detector:
+        raise InputError(
+            "a classifier needs one label a clip, and two classes or more: use `SceneDetector`"
+        )
+    dataset = dataset.without_background() if detection else _labelled(dataset)
     headers = read_headers(dataset.clips, workers)
     dataset = dataset.subset(list(headers))
     analysis = choose_analysis(dataset, list(headers.values()), systems[0], workers)
@@ -119,16 +145,44 @@ def describe(dataset: Dataset, systems: Sequence[System], workers: Workers, seed
             "use the default system, which has no limit"
         )
     describer = Describer(analysis, tuple(dict.fromkeys(branch.recipe for branch in branches)))
-    return describe_as(dataset, describer, workers, max(1, _MOST_COPIES_IN_ALL // windows), seed)
+    if detection is None:
+        return describe_as(
+            dataset, describer, workers, max(1, _MOST_COPIES_IN_ALL // windows), seed
+        )
+    corpus = _describe_overlapping(dataset, list(headers.values()), describer, workers)
+    return replace(corpus, branches=tuple(branches), detection=detection)
+
+
+def describe_for(model: Model, dataset: Dataset, workers: Workers) -> Corpus:
+    """Describe a data set for testing a model."""
+    if not model.is_detector:
+        return describe_as(_labelled(dataset), model.describer, workers)
+    headers = read_headers(dataset.clips, workers)
+    dataset = dataset.subset(list(headers))
+    corpus = _describe_overlapping(dataset, list(headers.values()), model.describer, workers)
+    return replace(corpus, detection=model.system.detection)
+
+
+def _describe_overlapping(
+    dataset: Dataset, headers: Sequence[Header], describer: Describer, workers: Workers
+) -> Corpus:
+    seconds = [header.seconds for header in headers]
+    dataset, hop = cut_to_fit(dataset, seconds, describer.analysis.window)
+    return describe_as(dataset, describer, workers, hop=hop)
 
 
 def describe_as(
-    dataset: Dataset, describer: Describer, workers: Workers, most_copies: int = 0, seed: int = 0
+    dataset: Dataset,
+    describer: Describer,
+    workers: Workers,
+    most_copies: int = 0,
+    seed: int = 0,
+    hop: float | None = None,
 ) -> Corpus:
     """Describe a data set in a given way, with up to so many augmented copies of a window."""
     describer.check()
-    job = (key := describer.key) and f"{key} {most_copies} {seed}"
-    describe_clip = partial(_describe_clip, describer, most_copies, seed)
+    job = (key := describer.key) and f"{key} {most_copies} {seed} {hop}"
+    describe_clip = partial(_describe_clip, describer, most_copies, seed, hop)
     described = cached_map(
         workers, "Describing", describe_clip, dataset.clips, _work_of, job=job, kind=DescribedClip
     )
@@ -142,20 +196,15 @@ def describe_as(
     return Corpus.grouped(dataset, describer, clips)
 
 
-def with_one_label(dataset: Dataset) -> Dataset:
-    """The clips that a classifier can use, as it gives each clip exactly one label."""
-    several = [i for i, labels in enumerate(dataset.labels) if isinstance(labels, frozenset)]
-    if len(several) == len(dataset.clips):
-        found = "every clip has several" if several else "no clip has any"
-        raise InputError(f"a classifier needs clips with one label each, but {found}")
-    left_out = {
-        "several labels": [dataset.clips[i] for i in several],
-        "no label": dataset.unlabelled,
-    }
-    for cause, clips in left_out.items():
-        if clips:
-            note(f"left out, having {cause}: {some(list(map(name_of, clips)))}")
-    return dataset.subset(np.setdiff1d(range(len(dataset.clips)), several)) if several else dataset
+def _labelled(dataset: Dataset) -> Dataset:
+    """The clips that a classifier can use: those with one label."""
+    counts = np.array([len(classes_in(labels)) for labels in dataset.labels])
+    if not (counts == 1).any():
+        raise InputError("a classifier needs clips with one label each, but there is none")
+    for cause, is_unusable in (("no label", counts == 0), ("several labels", counts > 1)):
+        if names := [name_of(dataset.clips[index]) for index in np.flatnonzero(is_unusable)]:
+            note(f"left out, having {cause}, which only a detector can use: {some(names)}")
+    return dataset if (counts == 1).all() else dataset.subset(np.flatnonzero(counts == 1))
 
 
 def _check_classes(classes: set[Label]) -> None:
@@ -173,13 +222,26 @@ def _work_of(clip: Clip) -> int:
     return 3 * size_of(clip)
 
 
-def _describe_clip(describer: Describer, most_copies: int, seed: int, clip: Clip) -> DescribedClip:
+def _describe_clip(
+    describer: Describer, most_copies: int, seed: int, hop: float | None, clip: Clip
+) -> DescribedClip:
     recipes, analysis = describer.recipes, describer.analysis
     rows: list[list[Floats]] = [[] for _ in recipes]
     copies: list[list[Floats]] = [[] for _ in recipes]
     starts, weights, trained, hashes, backgrounds = [], [], [], [], []
     prints: list[Floats] = []
-    heard = ((one, one.signal) for one in describer.windows(clip) if one.signal is not None)
+    silences, length = [], 0.0
+
+    def sounding() -> Iterator[tuple[Window, Signal]]:
+        nonlocal length
+        for window in describer.windows(clip, hop=hop):
+            length = window.end - window.start
+            if window.signal is None:
+                silences.append(window.start)
+            else:
+                yield window, window.signal
+
+    heard = sounding()
     while stretch := list(islice(heard, analysis.pieces)):
         loudest = max(stretch, key=lambda pair: pair[0].weight)[0]
         for window, signal in stretch:
@@ -200,5 +262,13 @@ def _describe_clip(describer: Describer, most_copies: int, seed: int, clip: Clip
     means = (np.mean(values, axis=0) for values in zip(*backgrounds, strict=True))
     signature = Signature(*means, *prints) if starts else None
     return DescribedClip(
-        rows, copies, starts, weights, trained, *clip_hashes(clip, hashes), signature
+        rows,
+        copies,
+        starts,
+        silences,
+        length,
+        weights,
+        trained,
+        *clip_hashes(clip, hashes),
+        signature,
     )

@@ -1,7 +1,7 @@
 """The windows that one branch is trained on."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,19 +22,33 @@ class Examples:
     """Each window's rows, class and group, and the rows of its copies if there are any.
 
     The rows stay in the arrays that they were described into, so a subset costs no memory.
+
+    A detector's windows have `targets`, an indicator matrix of their classes, and all have one
+    `weight`. A classifier's are weighted so that its classes count alike.
     """
 
     windows: list[Floats]
     copies: list[Floats]
     labels: Integers
     groups: Integers
+    targets: Booleans | None = None
+    weight: float | None = None
 
     def subset(self, chosen: Booleans | Integers) -> "Examples":
         """The chosen windows."""
         indices = np.arange(len(self.windows))[chosen]
         windows = [self.windows[index] for index in indices]
         copies = [self.copies[index] for index in indices] if self.copies else []
-        return Examples(windows, copies, self.labels[indices], self.groups[indices])
+        targets = None if self.targets is None else self.targets[indices]
+        labels, groups = self.labels[indices], self.groups[indices]
+        return Examples(windows, copies, labels, groups, targets, self.weight)
+
+    @property
+    def indicator(self) -> Booleans:
+        """Which classes each window has: (windows, classes)."""
+        if self.targets is None:
+            return np.eye(self.labels.max() + 1, dtype=bool)[self.labels]
+        return self.targets
 
     def arrays(self) -> list[Floats]:
         """The rows of each window, and then of each window's copies."""
@@ -56,7 +70,7 @@ class Examples:
             ]
             for own in (self.windows, self.copies)
         )
-        return Examples(windows, copies, self.labels, self.groups)
+        return replace(self, windows=windows, copies=copies)
 
 
 def in_step(batches: Iterable[Floats], by_row: Floats) -> Iterator[tuple[Floats, Floats]]:

@@ -8,6 +8,7 @@ from soundscene.base.arrays import Floats
 from soundscene.learning.examples import in_step
 from soundscene.learning.preparation import Prepared
 from soundscene.learning.ridge import MARGIN
+from soundscene.learning.splits import with_background
 from soundscene.model.analysis import Analysis
 from soundscene.model.chain import Centres, Familiarity, Floor, Novelty
 from soundscene.model.describer import descriptor_columns
@@ -21,14 +22,20 @@ _HIGHEST_RIDGE_THRESHOLD = -0.1
 _MOST_CENTRE_VALUES = 1024  # A sketch of the values serves as well, and keeps the model small.
 
 
-def fit_novelty(rows: Prepared, classifier: Classifier) -> Novelty:
-    """The class means of prepared rows, and the weights of what is held against a window."""
+def fit_novelty(rows: Prepared, classifier: Classifier, *, detects: bool) -> Novelty:
+    """The class means of prepared rows, and the weights of what is held against a window.
+
+    Low scores are usual for a model that `detects`, so only the distance counts there.
+    """
     stride = -(-len(rows.factors) // _MOST_CENTRE_VALUES)
-    shares = np.eye(rows.labels.max() + 1, dtype=np.float32)[rows.labels] / np.bincount(rows.labels)
+    members = with_background(rows.targets[:, rows.targets.any(axis=0)])
+    shares = members / members.sum(axis=0)
     means = np.sum([own.T @ x[:, ::stride] for x, own in in_step(rows.batches(), shares)], axis=0)
     step = max(float(abs(means).max()), 1e-9) / 127
     factors = (rows.factors[::stride] * stride**0.5).astype(np.float32)
     centres = Centres(np.round(means / step).astype(np.int8), step, factors, stride)
+    if detects:
+        return Novelty(centres, 0.0, 0.0, _DISTANCE_WEIGHT)
     if isinstance(classifier, Ridge):
         return Novelty(centres, 1 / MARGIN, _NEGATIVE_WEIGHT / MARGIN, _DISTANCE_WEIGHT)
     return Novelty(centres, 1.0, 0.0, _DISTANCE_WEIGHT)

@@ -36,7 +36,8 @@ def group_hash(name: str) -> int:
 
 def was_trained_on(model: Model, clip: Clip) -> bool:
     """Whether a model was trained on this very sound, or on some of this long file."""
-    heard = (one.signal for one in model.analysis.sounds(clip) if one.signal is not None)
+    sounds = model.analysis.sounds(clip, model.clip_hop)
+    heard = (sound.signal for sound in sounds if sound.signal is not None)
     windows = list(map(window_hash, islice(heard, _MOST_WINDOWS_COMPARED)))
     return not set(model.training.fingerprints.tolist()).isdisjoint(clip_hashes(clip, windows))
 

@@ -1,10 +1,13 @@
 """Score fusion as in Brümmer's FoCal multi-class toolkit. With one branch it is calibration."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize
 
-from soundscene.base.arrays import Floats, Integers
+from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.learning.splits import balanced_weights
+from soundscene.model.events import sigmoid
 from soundscene.model.stages import Fusion, log_sum_exp
 
 _BETA_DEVIATION = 0.5  # The prior on a class's offset, in nats.
@@ -38,12 +41,45 @@ def fit_fusion(scores: Floats, labels: Integers, independent: int | None = None)
         error = weights * (np.exp(log_probabilities) - soft)
         return loss, np.r_[np.einsum("knc,nc->k", unit, error), error.sum(axis=0) + penalty * beta]
 
-    start = np.r_[np.full(branches, 1 / branches), np.zeros(len(present))]
-    bounds = [(_LEAST_WEIGHT, np.inf)] * branches + [(-np.inf, np.inf)] * len(present)
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    best = _minimised(loss_and_gradient, branches, len(present))
     beta = np.zeros(scores.shape[2])
     beta[present] = best[branches:]
     return Fusion(best[:branches] / spread, beta)
+
+
+def fit_binary_fusion(scores: Floats, truth: Booleans, weights: Floats, independent: int) -> Fusion:
+    """The same fusion under a sigmoid for each class, with the classes as common as in `truth`.
+
+    That is (items, classes), and `weights` (items, 1). The prior draws each class's offset to the
+    mean of all. Both kinds of target are softened as if one more recording had been wrong.
+    """
+    branches, spread = len(scores), np.maximum(scores.std(axis=(1, 2)), 1e-12)
+    unit, weights = scores / spread[:, None, None], weights / weights.sum()
+    prior = float((weights * truth).sum()) / truth.shape[1]
+    doubt = min(prior, 1 - prior) / (independent * min(prior, 1 - prior) * truth.shape[1] + 2)
+    soft = np.where(truth, 1 - doubt / max(prior, 1e-9), doubt / max(1 - prior, 1e-9))
+    penalty = 1 / (independent * _BETA_DEVIATION**2)
+
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        alpha, beta = parameters[:branches], parameters[branches:]
+        logits, apart = Fusion(alpha, beta).apply(unit), beta - beta.mean()
+        loss = (weights * (np.logaddexp(0, logits) - soft * logits)).sum()
+        error = weights * (sigmoid(logits) - soft)
+        gradient = np.r_[np.einsum("knc,nc->k", unit, error), error.sum(axis=0) + penalty * apart]
+        return loss + penalty * (apart @ apart) / 2, gradient
+
+    best = _minimised(loss_and_gradient, branches, truth.shape[1])
+    return Fusion(best[:branches] / spread, best[branches:])
+
+
+def _minimised(
+    loss: Callable[[Floats], tuple[float, Floats]], branches: int, classes: int
+) -> Floats:
+    """The alphas and then the betas at which a loss, given with its gradient, is least."""
+    start = np.r_[np.full(branches, 1 / branches), np.zeros(classes)]
+    bounds = [(_LEAST_WEIGHT, np.inf)] * branches + [(-np.inf, np.inf)] * classes
+    best: Floats = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return best
 
 
 def mean_fusion(branches: int, classes: int) -> Fusion:

@@ -65,7 +65,7 @@ def find_recordings(
     unnamed = np.array([name is None for name in dataset.groups])
     uniform: tuple[str, ...] = ()
     if unnamed.any():
-        names, labels = np.unique([str(dataset.labels[i]) for i in heard], return_inverse=True)
+        names, labels = np.unique(np.array(dataset.main_labels)[heard], return_inverse=True)
         alike, is_uniform = _ties_by_sound(stacked, labels, numbers[heard], unnamed[heard])
         numbers = components(count, [*links, heard[alike]])
         uniform = tuple(names[is_uniform].tolist())

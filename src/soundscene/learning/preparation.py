@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from soundscene.base.arrays import Floats, Integers
+from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.learning.examples import Examples, Rows
 from soundscene.learning.splits import balanced_weights
 from soundscene.model.analysis import Analysis
@@ -27,7 +27,7 @@ _SIZE_EXPONENT = 0.75
 
 
 class Prepared(NamedTuple):
-    """Rows after the `stages`, with each row's class, group and weight.
+    """Rows after the `stages`, with each row's class, indicator of classes, group and weight.
 
     `factors` give the values a total variance of 1, which the descriptors share by their sizes.
     """
@@ -35,6 +35,7 @@ class Prepared(NamedTuple):
     stages: tuple[Preparation, ...]
     batches: Batches
     labels: Integers
+    targets: Booleans
     groups: Integers
     weights: Floats
     factors: Floats
@@ -70,12 +71,15 @@ def prepare(branch: Branch, examples: Examples, analysis: Analysis, seed: int) -
         stages.append(_standardise(*_moments(x.astype(float) for x in through_stages()), unit))
     fits = len(labels) * arrays[0].shape[1] <= _MOST_KEPT_VALUES
     rows: Batches = partial(iter, list(through_stages())) if fits else through_stages
-    weights, originals = balanced_weights(labels), sum(map(len, examples.windows))
+    weights = np.full(len(labels), examples.weight) if examples.weight else balanced_weights(labels)
+    originals = sum(map(len, examples.windows))
     if copies := len(labels) - originals:
         weights[:originals] *= 1 - _COPIES_SHARE
         weights[originals:] *= _COPIES_SHARE * originals / copies
     factors = _descriptor_factors(_moments(rows())[1], columns)
-    return Prepared(tuple(stages), rows, labels, examples.by_row(examples.groups), weights, factors)
+    targets = examples.indicator[examples.by_row(np.arange(len(examples.windows)))]
+    groups = examples.by_row(examples.groups)
+    return Prepared(tuple(stages), rows, labels, targets, groups, weights, factors)
 
 
 def _fit_bank(

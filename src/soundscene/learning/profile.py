@@ -25,7 +25,7 @@ _PAIRS_PER_CLASS, _FEWEST_PAIRS, _MOST_PAIRS = 3, 24, 150
 
 def band_profile(model: Model, trainer: Trainer, workers: Workers, seed: int) -> BandProfile:
     """The mean evidence over pairs of windows of different classes."""
-    models, count = trainer.inner_models(model), len(model.classes)
+    models, count = trainer.inner_models(model), int(trainer.labels.max()) + 1
     folds = np.where(np.isin(trainer.folds, list(models)), trainer.folds, ALWAYS_TRAINED)
     pairs = np.array(list(window_pairs(trainer.labels, folds, np.random.default_rng(seed))))
     trials = [(models[fold], [trainer.clip_from(one) for one in both]) for fold, *both in pairs]
@@ -40,13 +40,13 @@ def band_profile(model: Model, trainer: Trainer, workers: Workers, seed: int) ->
         values = np.array(by_window)
         return np.array([values[is_used & (labels == own)].mean(axis=0) for own in range(count)])
 
-    # A class's evidence is how much further its logit falls than the mean of the others'.
-    leads = [fall[:, own] - fall.mean(axis=1) for fall, own in zip(falls, labels, strict=True)]
+    classes = np.arange(len(model.classes))  # A detector's background comes after them.
+    leads = class_means(list(map(model.decision.leads, falls)))[classes, :, classes]
     return BandProfile(
         zone_edges(model.analysis),
-        (class_means(leads) * count / (count - 1)).astype(np.float32),
+        leads.astype(np.float32),
         tuple(class_means(branch).astype(np.float16) for branch in zip(*spectra, strict=True)),
-        tuple(np.flatnonzero(held_out).tolist()),
+        tuple(np.flatnonzero(held_out[classes]).tolist()),
     )
 
 

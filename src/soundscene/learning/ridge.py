@@ -6,7 +6,7 @@ Time is linear in the rows, which are taken in batches.
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from soundscene.base.arrays import Floats, Integers
+from soundscene.base.arrays import Booleans, Floats
 from soundscene.learning.examples import in_step
 from soundscene.learning.preparation import Batches, Prepared
 from soundscene.model.stages import Linear
@@ -17,22 +17,21 @@ MARGIN = 5.0  # The lead in nats of a class that an uncalibrated classifier is s
 
 def fit_ridge(rows: Prepared, settings: Ridge) -> Linear:
     """Fit a linear classifier, and round its weights to 8 bits."""
-    slopes, bias = fit_margins(rows.batches, rows.factors, rows.labels, rows.weights, settings)
+    slopes, bias = fit_margins(rows.batches, rows.factors, rows.targets, rows.weights, settings)
     steps = np.maximum(abs(slopes).max(axis=0), 1e-12) / 127
     return Linear(np.round(slopes / steps).astype(np.int8), MARGIN * steps, MARGIN * bias)
 
 
 def fit_margins(
-    rows: Batches, factors: Floats, labels: Integers, weights: Floats, settings: Ridge
+    rows: Batches, factors: Floats, own: Booleans, weights: Floats, settings: Ridge
 ) -> tuple[Floats, Floats]:
-    """Slopes (values, classes) and biases that score 1 or more for a row's class, else 0 or less.
+    """Slopes (values, classes) and biases: 1 or more for a row's `own` classes, else 0 or less.
 
-    The first solution minimises sum(weights * (scores - one_hot)^2) + penalty * |slopes /
+    The first solution minimises sum(weights * (scores - own)^2) + penalty * |slopes /
     factors|^2 + penalty * |biases|^2. Each relaxation then moves the targets to the scores that
     are past them: an accelerated step to the squared-hinge optimum, on the same Cholesky factor.
     """
-    own = np.eye(labels.max() + 1, dtype=bool)[labels]
-    form = _DualRidge if len(labels) <= len(factors) else _PrimalRidge
+    form = _DualRidge if len(own) <= len(factors) else _PrimalRidge
     ridge = form(rows, factors, weights.astype(np.float32), settings.penalty)
     targets = previous = own.astype(np.float32)
     for step in range(settings.relaxations):

@@ -12,12 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from soundscene.audio.clips import Clip
+from soundscene.audio.clips import Clip, rest_of
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset
+from soundscene.datasets.labels import Labels
+from soundscene.datasets.regions import is_region
 from soundscene.features.bandwidth import AUDIBLE, Bandwidth, bandwidth_of
+from soundscene.learning.stretches import detection_window
 from soundscene.model.analysis import (
     LONGEST_WINDOW,
     SHORTEST_SIGNAL,
@@ -79,12 +82,18 @@ def choose_analysis(
     dataset: Dataset, headers: Sequence[Header], system: System, workers: Workers
 ) -> Analysis:
     """The analysis for training a system on a data set, whose clips have these headers."""
-    classes, labels = np.unique(list(map(str, dataset.labels)), return_inverse=True)
+    classes, labels = np.unique(dataset.main_labels, return_inverse=True)
     names = classes.tolist()
     seconds = [header.seconds for header in headers]
     usual = system.window or min(max(median(seconds), SHORTEST_SIGNAL), LONGEST_WINDOW)
+    if system.detection:
+        usual = system.window or detection_window(dataset, seconds)
+        # A brief region will be widened to the window.
+        seconds = [
+            usual if is_region(a) else b for a, b in zip(dataset.clips, seconds, strict=True)
+        ]
     window = system.window or _fair_window(usual, seconds, labels, names)
-    pieces = max(1, round(min(usual, max(seconds)) / window))
+    pieces = 1 if system.detection else max(1, round(min(usual, max(seconds)) / window))
     if analysis := analysis_of_spectrograms(dataset.clips, window):
         return replace(analysis, pieces=pieces)
     rates = [header.rate for header in headers]
@@ -125,7 +134,7 @@ def _top_of_band(
 ) -> float:
     """As high as the median clip reaches, and past the audible range only for ultrasound."""
     chosen = _sample(labels)
-    clips = [dataset.clips[index] for index in chosen]
+    clips = [_from_first_event(dataset.clips[index], dataset.labels[index]) for index in chosen]
     found = cached_map(workers, "Surveying", _survey, clips, job="", kind=Bandwidth | None)
     heard = {chosen[index]: one for index, one in found.items() if one is not None}
     if not heard:
@@ -145,6 +154,11 @@ def _top_of_band(
             "the setting `highest` overrides this"
         )
     return fair
+
+
+def _from_first_event(clip: Clip, labels: Labels) -> Clip:
+    """A long recording may begin with nothing of what is labelled in it."""
+    return rest_of(clip, min(labels).start) if isinstance(labels, tuple) and labels else clip
 
 
 def _sample(labels: Integers) -> list[int]:

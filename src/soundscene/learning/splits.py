@@ -1,22 +1,28 @@
-"""Folds that keep each group whole and spread each class evenly."""
+"""Folds that keep each group whole and spread each class evenly.
+
+Labels are the number of each item's class, or an indicator matrix of shape (items, classes).
+"""
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from soundscene.base.arrays import Floats, Integers
+from soundscene.base.arrays import Booleans, Floats, Integers
 
 _FOLDS = 5
 _ENOUGH_SCORES = 300_000
 ALWAYS_TRAINED = -1
 
 
-def grouped_folds(labels: Integers, groups: Integers, seed: int, count: int = _FOLDS) -> Integers:
+def grouped_folds(
+    labels: Integers | Booleans, groups: Integers, seed: int, count: int = _FOLDS
+) -> Integers:
     """A fold number for each item. There are fewer than `count` folds if groups are few.
 
     The groups go, largest first, to the fold that has the least of their classes so far.
     """
     group_index = np.unique(groups, return_inverse=True)[1]
-    shares = csr_array((1 / np.bincount(labels)[labels], (group_index, labels)))
+    items, members = _memberships(labels)
+    shares = csr_array((1 / np.bincount(members)[members], (group_index[items], members)))
     sizes = np.bincount(group_index)
     shuffled = np.random.default_rng(seed).permutation(len(sizes))
     held, filled = np.zeros((count, shares.shape[1])), np.zeros(count)
@@ -31,16 +37,19 @@ def grouped_folds(labels: Integers, groups: Integers, seed: int, count: int = _F
     return fold_of_group[group_index]
 
 
-def inner_folds(labels: Integers, groups: Integers, seed: int, count: int = _FOLDS) -> Integers:
+def inner_folds(
+    labels: Integers | Booleans, groups: Integers, seed: int, count: int = _FOLDS
+) -> Integers:
     """Grouped folds whose every training side has every class.
 
     The groups of a class that falls in one fold are never held out. If that leaves fewer than two
     classes to score, no item is held out.
     """
     folds = grouped_folds(labels, groups, seed, count)
-    folds_a_class = np.bincount(np.unique(labels * count + folds) // count)
-    folds[np.isin(groups, groups[folds_a_class[labels] < 2])] = ALWAYS_TRAINED
-    if len(np.unique(labels[folds != ALWAYS_TRAINED])) < 2:
+    items, members = _memberships(labels)
+    folds_a_class = np.bincount(np.unique(members * count + folds[items]) // count)
+    folds[np.isin(groups, groups[items[folds_a_class[members] < 2]])] = ALWAYS_TRAINED
+    if len(np.unique(members[folds[items] != ALWAYS_TRAINED])) < 2:
         folds[:] = ALWAYS_TRAINED
     return folds
 
@@ -64,3 +73,17 @@ def balanced_weights(labels: Integers) -> Floats:
     counts = np.bincount(labels)
     weights: Floats = len(labels) / (np.count_nonzero(counts) * counts[labels])
     return weights
+
+
+def with_background(targets: Booleans) -> Booleans:
+    """An indicator matrix with one more column, for the items of no class, if there are any."""
+    is_background = ~targets.any(axis=1)
+    return np.column_stack([targets, is_background]) if is_background.any() else targets
+
+
+def _memberships(labels: Integers | Booleans) -> tuple[Integers, Integers]:
+    """Each pair of an item and one of its classes."""
+    if labels.ndim == 1:
+        return np.arange(len(labels)), labels.astype(np.intp)
+    items, classes = np.nonzero(labels)
+    return items, classes

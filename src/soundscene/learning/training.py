@@ -1,29 +1,33 @@
 """Training the model that a user keeps, with what they should know about it."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from soundscene.base.errors import note, some
 from soundscene.base.parallel import Workers
 from soundscene.learning.corpus import Corpus
+from soundscene.learning.detector import DetectorTrainer, trainer_for
 from soundscene.learning.profile import band_profile
-from soundscene.learning.trainer import Trainer
+from soundscene.learning.thresholds import FEWEST_ALARMS
 from soundscene.model.explanation import LEAST_EVIDENCE
 from soundscene.model.model import Model
-from soundscene.model.results import SILENT
+from soundscene.model.results import BACKGROUND, SILENT
 from soundscene.systems.settings import System
 
 
 def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
     """A model of the whole corpus, with its band profile."""
     workers.progress("Training", 0, 1)
-    trainer = Trainer(corpus, range(len(corpus.clips)), seed)
+    trainer = trainer_for(corpus, range(len(corpus.clips)), seed, workers)
     model = trainer.model(system)
     workers.progress("Training", 1, 1)
-    if lost := sorted(set(corpus.labels) - set(model.classes)):
+    if lost := sorted(set(corpus.dataset.class_counts()) - set(model.classes)):
         note(f"left out, as all their clips are silent: {some(list(map(str, lost)))}")
     if SILENT in model.classes:
         note(f"tables and timelines cannot tell the class {SILENT} from digital silence")
-    if system.calibrate and not model.calibrated:
+    if isinstance(trainer, DetectorTrainer):
+        _note_doubtful_thresholds(model, trainer)
+    elif system.calibrate and not model.calibrated:
         note(
             "too few recordings to hold any out: the probabilities are uncalibrated, "
             "and no sound will be called unfamiliar"
@@ -38,3 +42,27 @@ def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
             "will be nearly equal: more recordings may help"
         )
     return replace(model, profile=profile)
+
+
+def _note_doubtful_thresholds(model: Model, trainer: DetectorTrainer) -> None:
+    rate = model.system.detection and model.system.detection.false_alarms
+    if trainer.labels.max() < len(model.classes):
+        note(
+            "there is no background to learn from, so sound of no class may raise false alarms: "
+            f"add clips labelled {BACKGROUND}"
+        )
+    if not model.calibrated:
+        promise = f"no rate of {rate:g} false alarms an hour can be promised, " if rate else ""
+        note(
+            f"no recording could be held out, so {promise}the thresholds are a guess and the "
+            "probabilities are uncalibrated: it takes each class, and the background, in two "
+            "recordings or more"
+        )
+    elif rate and (short := rate * trainer.hours < FEWEST_ALARMS).any():
+        names = some([str(model.classes[index]) for index in np.flatnonzero(short)])
+        note(
+            f"there is too little background to promise {rate:g} false alarms an hour for {names}: "
+            f"that takes {60 * FEWEST_ALARMS / rate:,.0f} minutes without the class, and there are "
+            f"{60 * trainer.hours[short].min():.1f}. The thresholds are set over every false alarm "
+            "in those, but the real rate may be higher"
+        )

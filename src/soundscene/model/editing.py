@@ -1,4 +1,4 @@
-"""Changing a window's view band by band, whether it is a spectrogram or samples."""
+"""Changing and mixing windows' views, whether each is a spectrogram or samples."""
 
 import numpy as np
 import scipy.fft
@@ -36,6 +36,32 @@ def levelled(view: Signal, like: Signal) -> Signal:
     view = like.holding(view.values.take(places, axis=-1))
     ours, theirs = (spectrogram_of(one).log_power.mean(axis=1) for one in (view, like))
     return amplified(view, np.asarray(np.median(theirs - ours)))
+
+
+def normalised(view: Signal) -> Signal:
+    """A view at one level, which is the mean power of its loudest fifth."""
+    powers = np.sort(np.logaddexp.reduce(spectrogram_of(view).log_power, axis=0))
+    loudest = powers[-max(1, len(powers) // 5) :]
+    return amplified(
+        view, np.asarray(np.log(len(loudest)) - np.logaddexp.reduce(loudest), np.float32)
+    )
+
+
+def mixed(over: Signal, under: Signal, decibels: float, turns: Floats) -> Signal:
+    """Two views heard at once, the second so many decibels down. Their powers add.
+
+    The shorter is repeated, and each is rotated in time by its share of a turn.
+    """
+    length = max(over.values.shape[-1], under.values.shape[-1])
+    first, second = (
+        view.values.take(np.arange(length) + int(turn * length), axis=-1, mode="wrap")
+        for view, turn in zip((over, under), turns, strict=True)
+    )
+    if isinstance(over, Audio):
+        return over.holding(first + second * np.float32(10 ** (-decibels / 20)))
+    second -= np.float32(decibels * np.log(10) / 10)
+    # This is logaddexp, whose own loop is several times slower.
+    return over.holding(np.maximum(first, second) + np.log1p(np.exp(-abs(first - second))))
 
 
 def spliced(low: Signal, high: Signal, split: float) -> Signal:

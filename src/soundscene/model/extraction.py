@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from soundscene.audio.clips import Clip, as_clips, name_of, size_of
-from soundscene.base.arrays import Floats
+from soundscene.base.arrays import Floats, weighted_mean
 from soundscene.base.errors import InputError
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
@@ -100,8 +100,6 @@ def _mean_row(describer: Describer, clip: Clip) -> Floats:
     def row(window: Window) -> Floats:
         return np.hstack([rows.mean(axis=0) for rows in window.rows])
 
-    total, heard = np.zeros(1), 0.0
-    for window in describer.windows(clip):
-        if window.rows:
-            total, heard = total + window.weight * row(window), heard + window.weight
-    return total / heard if heard else row(describer.silence())
+    heard = ((window.weight, row(window)) for window in describer.windows(clip) if window.rows)
+    mean = weighted_mean(heard)
+    return row(describer.silence()) if mean is None else mean

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from soundscene.audio.clips import Clip, as_clips, size_of
 from soundscene.audio.levels import decibels, envelope
 from soundscene.base.arrays import Floats, Integers
-from soundscene.base.errors import InputError, SoundsceneError, note
+from soundscene.base.errors import InputError, SoundsceneError, UsageError, note, some
 from soundscene.base.files import PathLike
 from soundscene.base.outputs import Kind, check_replaceable
 from soundscene.base.parallel import Workers
@@ -20,12 +20,11 @@ from soundscene.features.network import NetworkFile
 from soundscene.model.analysis import Analysis
 from soundscene.model.archive import checksum_of, read_archive, unusable, write_archive
 from soundscene.model.chain import Chain, Familiarity, Scores, stacked
-from soundscene.model.decisions import Softmax
+from soundscene.model.decisions import Decision, Scored, Sigmoid
 from soundscene.model.describer import Describer, Window, WindowViews, check_widths
 from soundscene.model.results import Label, Prediction, Segment
 from soundscene.model.stages import FilterBank, Frozen, Fusion, Standardise, count_values
 from soundscene.model.stream import Stream
-from soundscene.model.timeline import segments
 from soundscene.systems.front_ends import Samples
 from soundscene.systems.settings import Branch, Recipe, System
 
@@ -47,7 +46,8 @@ class BandProfile(Frozen, frozen=True):
     `importance[c, z]` is the evidence for class c, in nats, between `edges[z]` and `edges[z + 1]`
     hertz. `spectra` holds, for each branch, the mean and deviation of each class's log power:
     (classes, 2, bands). The classes numbered in `held_out` were measured on windows that the
-    scoring model had not trained on.
+    scoring model had not trained on. A detector's `spectra` end with that of its background, if
+    it was trained on any.
     """
 
     edges: Floats
@@ -60,7 +60,8 @@ class Measured(Frozen, frozen=True):
     """How the model's system scored on `clips` held-out clips, when `train` cross-validated it.
 
     A classifier has an `accuracy`, and a detector a `mean_average_precision`; `interval` is that
-    score's 95 % interval. `recall` and `precision` follow the classes, with None where undefined.
+    score's 95 % interval. `recall` and `precision` follow the classes, with None where undefined,
+    and so do a detector's `false_alarms` an hour.
     """
 
     clips: int
@@ -69,21 +70,22 @@ class Measured(Frozen, frozen=True):
     interval: tuple[float, float] | None = None
     recall: tuple[float | None, ...] = ()
     precision: tuple[float | None, ...] = ()
+    false_alarms: tuple[float | None, ...] = ()
     caveats: tuple[str, ...] = ()
 
 
 class Model(Frozen, frozen=True):
-    """A trained classifier, as `soundscene.load` returns it. It needs no scikit-learn.
+    """A trained classifier or detector, as `soundscene.load` returns it. It needs no scikit-learn.
 
     `chains` has one for each branch of `system`. Probabilities follow the order of `classes`.
     """
 
-    classes: Annotated[list[Label], Meta(min_length=2, max_length=MOST_CLASSES)]
+    classes: Annotated[list[Label], Meta(min_length=1, max_length=MOST_CLASSES)]
     system: System
     analysis: Analysis
     chains: tuple[Chain, ...]
     fusion: Fusion
-    decision: Softmax
+    decision: Decision
     calibrated: bool
     familiarity: Familiarity
     training: Training
@@ -92,6 +94,23 @@ class Model(Frozen, frozen=True):
 
     def __repr__(self) -> str:
         return f"<soundscene.Model {self.system.name!r} with {len(self.classes)} classes>"
+
+    @property
+    def is_detector(self) -> bool:
+        """Whether it gives every class that is present, and not just the most probable."""
+        return isinstance(self.decision, Sigmoid)
+
+    @property
+    def thresholds(self) -> dict[Label, float]:
+        """The probability at which a detector reports each class. A classifier has none."""
+        if not isinstance(self.decision, Sigmoid):
+            return {}
+        return dict(zip(self.classes, self.decision.thresholds.tolist(), strict=True))
+
+    @property
+    def clip_hop(self) -> float:
+        """Seconds between the windows that give a whole clip's verdict."""
+        return self.decision.hop(self.analysis.window, whole=True)
 
     @property
     def describer(self) -> Describer:
@@ -115,43 +134,54 @@ class Model(Frozen, frozen=True):
         ]
 
     def predict(self, clips: Iterable[Clip], *, n_jobs: int | None = 1) -> NDArray[Any]:
-        """The most probable class of each clip, even a silent or unfamiliar one."""
-        best = self.predict_proba(clips, n_jobs=n_jobs).argmax(axis=1)
-        return np.array([self.classes[index] for index in best])
+        """The most probable class of each clip, even a silent or unfamiliar one.
+
+        A detector gives each clip's set of classes.
+        """
+        probabilities = self.predict_proba(clips, n_jobs=n_jobs)
+        if self.is_detector:
+            return np.array([set(self._present(row)) for row in probabilities], object)
+        return np.array([self.classes[index] for index in probabilities.argmax(axis=1)])
 
     def predict_proba(self, clips: Iterable[Clip], *, n_jobs: int | None = 1) -> Floats:
-        """Probabilities of shape (clips, classes). A silent clip's are all equal."""
+        """Probabilities of shape (clips, classes). A silent clip's are equal, or a detector's 0."""
         workers = Workers(n_jobs, processes=self.system.is_saveable)
         results = workers.map("Classifying", self.classify, as_clips(clips), size_of)
         rows = [list(prediction.probabilities.values()) for _, prediction in results]
         return np.array(rows).reshape(-1, len(self.classes))
 
     def classify(self, clip: Clip) -> Prediction:
-        """The verdict on a whole clip, from the mean score of its windows that are not silent."""
-        logits, familiarity = np.zeros((1, len(self.classes))), np.zeros(1)
-        heard, start, end = 0.0, np.inf, 0.0
-        for window in self.describer.windows(clip):
-            start, end = min(start, window.start), window.end
-            if scores := self._score_window(window):
-                logits += window.weight * scores.logits
-                familiarity += window.weight * scores.familiarity
-                heard += window.weight
-        mean = Scores(logits / heard, familiarity / heard) if heard else None
-        return self.prediction(mean, start, end)
+        """The verdict on a whole clip: from its windows' mean score, or a detector's best."""
+        start, end = np.inf, 0.0
+
+        def scored() -> Iterator[Scored]:
+            nonlocal start, end
+            for window in self.describer.windows(clip, hop=self.clip_hop):
+                start, end = min(start, window.start), window.end
+                scores = self._score_window(window)
+                values = None if scores is None else np.append(*scores)
+                yield Scored(window.start, window.end, window.weight, values)
+
+        pooled = self.decision.pooled(scored())
+        return self.prediction(pooled, start, end)
 
     def windows(self, clip: Clip, *, hop: float | None = None) -> Iterator[Prediction]:
-        """A verdict on each window of a clip, one every `hop` seconds (half a window)."""
+        """A verdict on each window of a clip, one every `hop` seconds.
+
+        By default that is half a window, or a quarter for a detector.
+        """
         return map(self._judge, self.describer.windows(clip, hop=self._hop(hop)))
 
     def timeline(self, clip: Clip, *, smoothing: float | None = None) -> list[Segment]:
-        """A recording of any length as segments of one scene each; see `segments`."""
-        return list(self.segments(self.windows(clip), smoothing=smoothing))
+        """A recording of any length as segments of one scene each, or as events, in order."""
+        found = self.segments(self.windows(clip), smoothing=smoothing)
+        return sorted(found, key=lambda segment: segment.start)
 
     def segments(
         self, windows: Iterable[Prediction], *, smoothing: float | None = None
     ) -> Iterator[Segment]:
         """The timeline of some windows. Timelines and summaries both come through here."""
-        return segments(windows, smoothing=smoothing)
+        return self.decision.segments(windows, smoothing)
 
     def stream(self, rate: int, *, hop: float | None = None) -> Stream:
         """A stream to push samples of this rate into. It gives the verdicts of `windows`."""
@@ -170,6 +200,21 @@ class Model(Frozen, frozen=True):
         """The same model, with a record of how it scored."""
         return structs.replace(self, measured=measured)
 
+    def with_thresholds(self, thresholds: float | Mapping[Any, float]) -> "Model":
+        """The same detector with one threshold for every class, or new ones for some."""
+        if not isinstance(self.decision, Sigmoid):
+            raise UsageError("only a detector has thresholds: train one with --detect")
+        own = {str(label): threshold for label, threshold in self.thresholds.items()}
+        new = thresholds if isinstance(thresholds, Mapping) else dict.fromkeys(own, thresholds)
+        for label, threshold in new.items():
+            if str(label) not in own:
+                raise UsageError(f"the model has no class {label!r}, only {some(list(own), 20)}")
+            if not 0 < threshold <= 1:
+                raise UsageError(f"a threshold must be over 0 and at most 1, got {threshold}")
+            own[str(label)] = threshold
+        decision = structs.replace(self.decision, thresholds=np.array(list(own.values()), float))
+        return structs.replace(self, decision=decision, measured=None)
+
     def try_out(self) -> None:
         """Score a second of silence, which fails unless every array has the shape it should."""
         self.describer.check()
@@ -178,6 +223,12 @@ class Model(Frozen, frozen=True):
         logits = self.score_rows([self.describer.silence().rows]).logits
         if logits.shape != (1, len(set(self.classes))) or not np.isfinite(logits).all():
             raise ValueError("it does not give one score per class")
+        if self.is_detector != (self.system.detection is not None) or not all(
+            0 < threshold <= 1 for threshold in self.thresholds.values()
+        ):
+            raise ValueError("its decision does not suit its system")
+        if len(self.classes) < 2 and not self.is_detector:
+            raise ValueError("a classifier needs two classes")
 
     def checksum(self) -> str:
         """A hash of everything in the model."""
@@ -203,17 +254,27 @@ class Model(Frozen, frozen=True):
         return self.score_rows(list(map(self.describer.rows, windows)))
 
     def prediction(self, scores: Scores | None, start: float = 0, end: float = 0) -> Prediction:
-        """The verdict from the mean of some windows' scores; None stands for silence."""
+        """The verdict from the scores of one window or one clip; None stands for silence."""
         if scores is None:
-            equal = dict.fromkeys(self.classes, 1 / len(self.classes))
-            return Prediction(start, end, None, False, equal)
-        probabilities = self.decision.apply(scores.logits.mean(axis=0))
+            equal = dict.fromkeys(self.classes, 0.0 if self.is_detector else 1 / len(self.classes))
+            return Prediction(
+                start, end, None, False, equal, labels=() if self.is_detector else None
+            )
+        probabilities, familiarity = (
+            self.decision.apply(scores.logits[0]),
+            scores.familiarity.item(),
+        )
         by_class = dict(zip(self.classes, probabilities.tolist(), strict=True))
-        label, familiarity = self.classes[probabilities.argmax()], float(scores.familiarity.mean())
-        return Prediction(start, end, label, familiarity >= 0, by_class, familiarity)
+        label = self.classes[probabilities.argmax()]
+        labels = self._present(probabilities) if self.is_detector else None
+        return Prediction(start, end, label, familiarity >= 0, by_class, familiarity, labels=labels)
+
+    def _present(self, probabilities: Floats) -> tuple[Label, ...]:
+        reached = np.flatnonzero(probabilities >= list(self.thresholds.values()))
+        return tuple(self.classes[i] for i in sorted(reached, key=lambda i: -probabilities[i]))
 
     def _hop(self, hop: float | None) -> float:
-        return self.analysis.window / 2 if hop is None else hop
+        return self.decision.hop(self.analysis.window) if hop is None else hop
 
     def _judge(self, window: Window) -> Prediction:
         verdict = self.prediction(self._score_window(window), window.start, window.end)

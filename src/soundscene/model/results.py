@@ -7,6 +7,7 @@ from soundscene.audio.levels import energy_between
 
 Label: TypeAlias = str | int | float | bool
 
+BACKGROUND = "background"  # To a detector, this label says that no class is present.
 SILENT = "silent"
 UNFAMILIAR = "unfamiliar"
 
@@ -18,6 +19,9 @@ class Prediction:
     `label` is the most probable class, or None for silence. `familiar` is false where the sound
     is silent or unlike the training data; `familiarity` is 0 at that threshold and 1 for the
     median held-out training window.
+
+    A detector's verdict also has `labels`: every class that reaches its threshold, the most
+    probable first. Its probabilities need not add up to 1.
 
     A window of audio has a `level` in dBFS, and an `envelope`: the mean power in each of some
     equal parts. A whole clip's verdict and a spectrogram's have neither.
@@ -31,11 +35,18 @@ class Prediction:
     familiarity: float = 0.0
     level: float | None = None
     envelope: tuple[float, ...] = field(default=(), repr=False)
+    labels: tuple[Label, ...] | None = None
 
     @property
     def verdict(self) -> str:
-        """The label as shown to people: the most probable class, or `silent`."""
-        return SILENT if self.label is None else str(self.label)
+        """The label as shown to people: the most probable class, or `silent`.
+
+        A detector's is every class that is present, or else `background`.
+        """
+        if self.label is None:
+            return SILENT
+        shown = [self.label] if self.labels is None else self.labels
+        return ";".join(map(str, shown)) or BACKGROUND
 
     def energy(self, start: float, end: float) -> float:
         """Mean power times seconds, in the part of a window between two times."""
@@ -46,11 +57,11 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of one scene, in seconds. `label` is a class or `silent`.
+    """A stretch of one scene, or a detector's event, in seconds. `label` is a class or `silent`.
 
-    `probability` is the mean, over the stretch, of the label's probability, and 1 for silence.
-    `familiar` is false where the sound is silent or unlike the training data. `level` is that of
-    all the sound in the stretch, in dBFS; a spectrogram has none.
+    `probability` is the mean, over a scene, of the label's probability, and 1 for silence. An
+    event has its highest. `familiar` is false where the sound is silent or unlike the training
+    data. `level` is that of all the sound in the stretch, in dBFS; a spectrogram has none.
     """
 
     start: float

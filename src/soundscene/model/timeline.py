@@ -42,8 +42,7 @@ def segments(windows: Iterable[Prediction], *, smoothing: float | None = None) -
     A clearly heard scene shows if it lasts about `smoothing` seconds, by default one window. With
     0, every window keeps its own verdict.
     """
-    if smoothing is not None and not 0 <= smoothing <= LONGEST_SMOOTHING:
-        raise UsageError(f"smoothing must be 0 to {LONGEST_SMOOTHING:g} s, got {smoothing}")
+    check_smoothing(smoothing)
     for state, run in groupby(_slices(_states(windows, smoothing)), lambda piece: piece.state):
         first = last = next(run)
         index, is_unfamiliar = divmod(state, 2)
@@ -58,8 +57,16 @@ def segments(windows: Iterable[Prediction], *, smoothing: float | None = None) -
             yield Segment(first.start, last.end, label, total / count, familiar, level)
 
 
+def check_smoothing(smoothing: float | None) -> None:
+    """Refuse a number of seconds that is out of range."""
+    if smoothing is not None and not 0 <= smoothing <= LONGEST_SMOOTHING:
+        raise UsageError(f"smoothing must be 0 to {LONGEST_SMOOTHING:g} s, got {smoothing}")
+
+
 def _evidence(window: Prediction) -> Floats:
     """The log-likelihood of each state, up to a constant. Silence is certain either way."""
+    if window.labels is not None:
+        raise UsageError("these are a detector's windows: give them to its own `Model.segments`")
     if window.label is None:
         return np.array([-np.inf] * 2 * len(window.probabilities) + [0.0])
     probabilities = np.array(list(window.probabilities.values()))

@@ -103,7 +103,7 @@ def describe_sets(
     """The development corpus, and one whose only fold trains on it and tests on `evaluation`."""
     if evaluation is None:
         return describe(development, systems, workers, seed), None
-    evaluation, strangers = evaluation.in_classes(development.labels)
+    evaluation, strangers = evaluation.in_classes(development.class_counts())
     if strangers:
         note(f"not tested on, as the development set has no such class: {some(strangers)}")
     both = describe(_joined(development, evaluation), systems, workers, seed)

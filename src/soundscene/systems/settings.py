@@ -114,6 +114,17 @@ class Branch(Settings, frozen=True):
             raise ValueError("A filter bank needs a band-wise descriptor, as hog and logmel have")
 
 
+class Detection(Settings, frozen=True):
+    """What makes a system a detector.
+
+    Its thresholds give the best F1, or each class so many `false_alarms` an hour. It trains on
+    `mixtures` of its windows; by default their number follows the data's size.
+    """
+
+    false_alarms: Annotated[float, Meta(gt=0, le=3600)] | None = None
+    mixtures: Annotated[int, Meta(ge=0, le=200_000)] | None = None
+
+
 class System(Settings, frozen=True):
     """Branches whose scores are fused.
 
@@ -126,6 +137,7 @@ class System(Settings, frozen=True):
     rate: Rate | None = None
     calibrate: bool = True
     highest: Hertz | None = None
+    detection: Detection | None = None
 
     @property
     def is_saveable(self) -> bool:

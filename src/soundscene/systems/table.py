@@ -22,7 +22,7 @@ from soundscene.systems.descriptors import (
 from soundscene.systems.front_ends import WIDE_MEL, ConstantQ, Mel, Samples
 from soundscene.systems.functions import Feature, Function
 from soundscene.systems.records import Settings
-from soundscene.systems.settings import Branch, Gmm, Mlp, Recipe, Ridge, System
+from soundscene.systems.settings import Branch, Detection, Gmm, Mlp, Recipe, Ridge, System
 
 Step = TypeVar("Step")
 # A name, a function from a window of audio to a 1-D array, or a list of those to fuse.
@@ -76,20 +76,26 @@ BRANCHES: dict[str, Branch] = {
 }
 
 _NOT_SETTINGS = {"name", "function", "branches", "recipe", "front_end", "descriptors", "classifier"}
+_NOT_SETTINGS |= {"detection"}
 _NOT_SETTINGS |= {"per_frame"}  # Only the baselines' classifiers can take that many rows.
 _TEXTURES_KEY = "textures"  # The names of the descriptors, in a recipe that has several.
 
 
-def find_system(name: SystemLike, settings: Mapping[str, object] | None = None) -> System:
+def find_system(
+    name: SystemLike, settings: Mapping[str, object] | None = None, *, detect: bool = False
+) -> System:
     """The system called `name`, where `a+b` fuses two, with any settings changed."""
-    return find_systems([name], settings)[0]
+    return find_systems([name], settings, detect=detect)[0]
 
 
 def find_systems(
-    names: Sequence[SystemLike], settings: Mapping[str, object] | None = None
+    names: Sequence[SystemLike],
+    settings: Mapping[str, object] | None = None,
+    *,
+    detect: bool = False,
 ) -> list[System]:
     """Systems by name. A setting changes every step that has it; its value may be text."""
-    systems = [_named(name) for name in names]
+    systems = [as_detector(_named(name)) if detect else _named(name) for name in names]
     # These two come first, as they bring settings of their own.
     pairs = sorted((settings or {}).items(), key=lambda one: one[0] not in ("bank", _TEXTURES_KEY))
     for key, value in pairs:
@@ -103,6 +109,13 @@ def find_systems(
             cause = str(error).split(" - at ")[0]
             raise UsageError(f"{key}={value} does not suit {titles}: {cause}") from error
     return systems
+
+
+def with_false_alarms(
+    settings: Mapping[str, object] | None, per_hour: float | None
+) -> dict[str, object]:
+    """Settings that also ask a detector for a rate of false alarms, if one is given."""
+    return {**(settings or {}), **({} if per_hour is None else {"false_alarms": per_hour})}
 
 
 def settings_of(system: System) -> list[tuple[str, str]]:
@@ -139,6 +152,17 @@ def _named(system: SystemLike) -> System:
     if not parts:
         raise UsageError("system must be a name, a function or a list of them, got an empty list")
     return System("+".join(name for name, _ in parts), tuple(branch for _, branch in parts))
+
+
+def as_detector(system: System) -> System:
+    """The same descriptors under ridge regression, the one classifier that fits sets of labels."""
+    if any(recipe.is_frame_wise for recipe in system.recipes):
+        raise UsageError(f"{system.name} votes frame by frame, so it cannot be a detector")
+    branches = tuple(
+        replace(branch, recipe=replace(branch.recipe, copies=0), classifier=Ridge())
+        for branch in system.branches
+    )
+    return replace(system, branches=branches, detection=Detection())
 
 
 def _own_settings(step: Settings) -> dict[str, object]:

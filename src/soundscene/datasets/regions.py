@@ -1,0 +1,69 @@
+"""Labelled regions of recordings: whether they are all that was heard, and as timed labels."""
+
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, TypeAlias, TypeGuard
+
+from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, as_excerpt, name_of
+from soundscene.base.errors import InputError
+from soundscene.datasets.folds import Fold
+from soundscene.datasets.labels import Event, Labels, classes_in
+
+# What a detector makes of the rest of a recording that has labelled regions.
+Unlabelled: TypeAlias = Literal["background", "ignore"]
+
+_ROUNDING = 0.011  # Seconds; tables give times to hundredths.
+
+
+def is_region(clip: Clip) -> TypeGuard[Excerpt]:
+    """Whether a clip is a stretch of a file."""
+    return isinstance(clip, Excerpt) and clip.end is not None
+
+
+def are_windows(spans: Sequence[tuple[float, float]]) -> bool:
+    """Whether most spans have one length and start at multiples of it, as no real events do."""
+    if not spans:
+        return False
+    [(length, _)] = Counter(round(end - start, 2) for start, end in spans).most_common(1)
+    on_grid = sum(
+        abs(end - start - length) < _ROUNDING and abs(math.remainder(start, length)) < _ROUNDING
+        for start, end in spans
+        if length
+    )
+    return on_grid > len(spans) / 2
+
+
+def recordings_in(
+    clips: Sequence[Clip], labels: Sequence[Labels], folds: Sequence[Fold]
+) -> tuple[list[int], list[Clip], list[Labels]]:
+    """For each recording: the index of its first clip, the whole of it, and its labels.
+
+    A label on the whole of a file that also has regions lasts throughout.
+    """
+    by_file: defaultdict[object, list[int]] = defaultdict(list)
+    for index, clip in enumerate(clips):
+        is_file = not isinstance(clip, Audio | Spectrogram)
+        by_file[os.path.abspath(as_excerpt(clip).path) if is_file else index].append(index)  # type: ignore[arg-type]  # noqa: PTH100
+    tested = [set(fold.test.tolist()) for fold in folds]
+    wholes: list[Clip] = []
+    timed: list[Labels] = []
+    for indices in by_file.values():
+        first, own = clips[indices[0]], labels[indices[0]]
+        wholes.append(replace(first, start=0.0, end=None) if is_region(first) else first)
+        if any(0 < len(test.intersection(indices)) < len(indices) for test in tested):
+            raise InputError(
+                f"{name_of(wholes[-1])}: has regions in several folds, so its unlabelled rest "
+                "belongs to none: give it one fold, or use --unlabelled ignore"
+            )
+        if any(is_region(clips[index]) for index in indices) or not classes_in(own):
+            own = tuple(sorted(one for i in indices for one in _events(clips[i], labels[i])))
+        timed.append(own)
+    return [indices[0] for indices in by_file.values()], wholes, timed
+
+
+def _events(clip: Clip, labels: Labels) -> list[Event]:
+    start, end = (clip.start, clip.end or math.inf) if is_region(clip) else (0.0, math.inf)
+    return [Event(start, end, label) for label in classes_in(labels)]

@@ -1,0 +1,61 @@
+"""A detector's thresholds, as logits, from held-out trials."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from soundscene.base.arrays import Booleans, Floats
+from soundscene.learning.trials import Trials
+
+# With none in t hours, the rate is under 3 / t at 95 % confidence: the rule of three.
+FEWEST_ALARMS = 3
+_GRID = np.linspace(-15, 15, 601)
+_BLUR = 10  # In steps of the grid, so half a nat.
+_BORROWED_TRIALS = 8
+_AS_GOOD = 0.003
+_MARGIN = 0.01  # Nats; a threshold must clear a peak that it is set by.
+
+
+def best_f1(logits: Floats, truth: Booleans, weights: Floats) -> Floats:
+    """Each class's threshold of best F1, from (trials, classes) and the trials' weights.
+
+    The logits are blurred, and each class borrows a few trials from all the classes, so that one
+    trial decides little. Of thresholds that are as good, the middle is taken.
+    """
+    present, absent = _reaching(logits, weights * truth), _reaching(logits, weights * ~truth)
+    borrowed = _BORROWED_TRIALS / max(present[0].sum(), 1e-9)
+    hits, wrong = (own + borrowed * own.sum(axis=1, keepdims=True) for own in (present, absent))
+    f1 = 2 * hits / np.maximum(hits + hits[0] + wrong, 1e-9)
+    is_best = f1 >= f1.max(axis=0) - _AS_GOOD
+    thresholds: Floats = _GRID @ is_best / is_best.sum(axis=0)
+    return thresholds
+
+
+def for_false_alarms(trials: Trials, per_hour: float, otherwise: Floats) -> Floats:
+    """The lowest thresholds at which each class has `per_hour` false alarms.
+
+    That holds over all the sound without the class, and over the background alone. With too little
+    of either to show the rate, a threshold is over every peak, and no lower than `otherwise`.
+    """
+    thresholds, peaks = np.full(len(otherwise), _GRID[0]), trials.peaks
+    for index in range(len(thresholds)):
+        own = peaks.classes == index
+        for chosen, seconds in (
+            (own, trials.seconds[index]),
+            (own & peaks.in_background, trials.seconds[-1]),
+        ):
+            falling = np.sort(peaks.logits[chosen])[::-1]
+            # A new peak passes the kth highest of these about k times in as many hours.
+            rank = max(1, int(per_hour * seconds / 3600))
+            if len(falling):
+                thresholds[index] = max(thresholds[index], falling[:rank][-1] + _MARGIN)
+    is_unsure = per_hour * trials.seconds[:-1] / 3600 < FEWEST_ALARMS
+    return np.where(is_unsure, np.maximum(thresholds, otherwise), thresholds)
+
+
+def _reaching(logits: Floats, weights: Floats) -> Floats:
+    """The weight of the trials that reach each point of the grid: (points, classes)."""
+    points = np.searchsorted(_GRID, logits).clip(max=len(_GRID) - 1)
+    counts = [np.bincount(a, b, len(_GRID)) for a, b in zip(points.T, weights.T, strict=True)]
+    blurred = gaussian_filter1d(np.transpose(counts), _BLUR, axis=0)
+    reaching: Floats = blurred[::-1].cumsum(axis=0)[::-1]
+    return reaching

@@ -139,13 +139,14 @@ def test_a_table_without_rows_marks_a_recording_in_which_nothing_was_heard(tree,
     texts = {"a.Table.1.selections.txt": selections("frog"), "b.Table.1.selections.txt": empty}
     root = tree("a.wav", "b.wav", texts=texts)
     dataset = read_dataset(root)
-    assert (dataset.labels, dataset.unlabelled) == (["frog"], [root / "b.wav"])
+    assert (dataset.labels, dataset.clips[1]) == (["frog", set()], root / "b.wav")
     assert not dataset.problems
 
 
 def test_an_empty_table_alone_needs_its_recording(tree):
     root = tree("a.wav", texts={"a.txt": RAVEN, "t.csv": "file,label"})
-    assert read_dataset(root / "a.txt").unlabelled == [root / "a.wav"]
+    dataset = read_dataset(root / "a.txt")
+    assert (dataset.clips, dataset.labels) == ([root / "a.wav"], [set()])
     with pytest.raises(InputError, match=r"t\.csv: holds no labels"):
         read_dataset(root / "t.csv")
 
@@ -154,7 +155,7 @@ def test_an_empty_table_alone_needs_its_recording(tree):
 def test_an_event_list_names_the_recordings_without_events(tree, header):
     root = tree("a.wav", "b.wav", texts={"t.tsv": f"{header}b.wav\t\t\t\na.wav\t0\t2\tfrog\n"})
     dataset = read_dataset(root / "t.tsv")
-    assert (dataset.labels, dataset.unlabelled) == (["frog"], [root / "b.wav"])
+    assert (dataset.labels, dataset.clips[0]) == ([set(), "frog"], root / "b.wav")
 
 
 @pytest.mark.parametrize(

@@ -126,9 +126,9 @@ def test_a_data_frame_is_a_table_in_the_working_folder(tree, monkeypatch):
         }
     )
     dataset = read_dataset(frame.set_index("file"), columns={"label": "kind"})
-    assert [str(clip) for clip in dataset.clips] == [f"{root / 'a.wav'} (1.5 to 4 s)", "b.wav"]
-    assert (dataset.labels, dataset.groups) == ([{"frog", "wren"}, "3"], ["1", "2"])
-    assert [str(clip) for clip in dataset.unlabelled] == ["d.wav (0 to 1 s)"]
+    names = [f"{root / 'a.wav'} (1.5 to 4 s)", "b.wav", "d.wav (0 to 1 s)"]
+    assert [str(clip) for clip in dataset.clips] == names
+    assert (dataset.labels, dataset.groups) == ([{"frog", "wren"}, "3", set()], ["1", "2", "4"])
     assert str(*dataset.problems) == "DataFrame, row 2: c.wav has no label"
 
 

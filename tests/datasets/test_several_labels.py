@@ -59,13 +59,12 @@ def test_labels_of_one_region_add_up(tree):
     assert (dataset.labels, dataset.class_counts()) == ([BOTH, "frog"], {"frog": 2, "wren": 1})
 
 
-def test_a_set_is_kept_only_for_two_labels_or_more():
+def test_a_set_is_kept_only_for_no_label_or_several():
     labels = [{np.int64(2), 10}, set(), {2}, 3]
     dataset = dataset_of(list("abcd"), labels, folds=[1, 1, 2, 2])
-    assert (dataset.clips, dataset.unlabelled) == (["a", "c", "d"], ["b"])
-    assert dataset.labels == [frozenset({2, 10}), 2, 3]
+    assert dataset.labels == [frozenset({2, 10}), frozenset(), 2, 3]
     assert list(dataset.class_counts().items()) == [(2, 2), (3, 1), (10, 1)]
-    assert [fold.test.tolist() for fold in dataset.folds] == [[0], [1, 2]]
+    assert [fold.test.tolist() for fold in dataset.folds] == [[0, 1], [2, 3]]
     with pytest.raises(UsageError, match="all strings or all numbers"):
         dataset_of(["a"], [{1, "frog"}])
 

@@ -61,7 +61,7 @@ def for_detection(dataset: "Dataset", unlabelled: "Unlabelled | None") -> "Datas
         sources.append(f"{counted(empty, 'clip')} with no class")
     say(f"Background: {', and '.join(sources) or 'none'}.")
     if unlabelled is None and any(map(is_region, taken.clips)):
-        cause = "are windows of one length" if dataset.are_windows else "say what is background"
+        cause = "say it is unheard" if dataset.is_rest_unheard else "say what is background"
         say(
             f"The rest of the recordings is left out, as the labels {cause}. If nobody heard a "
             "class there, use --unlabelled background."

@@ -84,7 +84,7 @@ Unlabelled: TypeAlias = Annotated[
     Literal["background", "ignore"] | None,
     Option(
         help="What a detector makes of the rest of a recording with labelled regions. Default: "
-        "background, unless the labels say what is, or are windows from `label`."
+        "background, unless the labels say what is, or come from `label`."
     ),
 ]
 Thresholds: TypeAlias = Annotated[

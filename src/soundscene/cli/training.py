@@ -50,9 +50,10 @@ def train(
         from soundscene.learning import training
         from soundscene.learning.corpus import describe
 
+        changes = _settings([system], settings, false_alarms)
         dataset = run.dataset(data, group_by, label_by, columns)
         say(text.class_list(dataset.class_counts()))
-        dataset, [chosen] = _task(dataset, [system], settings, detect, false_alarms, unlabelled)
+        dataset, [chosen] = _task(dataset, [system], changes, detect, unlabelled)
         check_output(output, Kind.MODEL, [data, *network_files(chosen), *dataset.clips], force)
         corpus = describe(dataset, [chosen], run.workers, seed)
         model = training.train(corpus, chosen, run.workers, seed)
@@ -129,11 +130,12 @@ def evaluate(
         from soundscene.formats.cells import csv_line
         from soundscene.learning.corpus import describe
 
+        names = system or ["default"]
+        changes = _settings(names, settings, false_alarms)
         trained = detecting.load_model(model, thresholds) if model else None
         dataset, systems = run.dataset(data, group_by, label_by, columns), list["System"]()
         if trained is None:
-            names = system or ["default"]
-            dataset, systems = _task(dataset, names, settings, detect, false_alarms, unlabelled)
+            dataset, systems = _task(dataset, names, changes, detect, unlabelled)
         elif trained.is_detector:
             dataset = detecting.for_detection(dataset, unlabelled)
         inputs = [data, model or data, *network_files(*systems), *dataset.clips]
@@ -161,19 +163,25 @@ def evaluate(
             say(f"Saved {report}.")
 
 
+def _settings(names: list[str], pairs: list[str] | None, rate: float | None) -> dict[str, object]:
+    """The settings to change. A mistyped system is refused now, before the data is read."""
+    from soundscene.systems.table import find_systems, with_false_alarms
+
+    find_systems(names)
+    return with_false_alarms(options.parse_pairs(pairs), rate)
+
+
 def _task(
     dataset: "Dataset",
     names: list[str],
-    settings: list[str] | None,
+    settings: dict[str, object],
     detect: bool,
-    false_alarms: float | None,
     unlabelled: "Unlabelled | None",
 ) -> "tuple[Dataset, list[System]]":
     """The data and the systems to learn it, as classifiers or as detectors."""
-    from soundscene.systems.table import find_systems, with_false_alarms
+    from soundscene.systems.table import find_systems
 
-    asked = detect or false_alarms is not None or unlabelled is not None
+    asked = detect or "false_alarms" in settings or unlabelled is not None
     detect = detecting.is_for_detector(dataset, asked=asked)
-    changes = with_false_alarms(options.parse_pairs(settings), false_alarms)
-    systems = find_systems(names, changes, detect=detect)
+    systems = find_systems(names, settings, detect=detect)
     return detecting.for_detection(dataset, unlabelled) if detect else dataset, systems

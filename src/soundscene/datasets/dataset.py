@@ -23,6 +23,7 @@ from soundscene.datasets.labels import (
     renamed,
 )
 from soundscene.datasets.regions import Unlabelled, is_region, recordings_in
+from soundscene.formats.vocabulary import REST_COLUMN, UNHEARD
 from soundscene.model.results import BACKGROUND, Label
 
 __all__ = ["Dataset", "Fold", "dataset_of", "partial_labels"]
@@ -34,8 +35,7 @@ class Dataset:
 
     A clip with no label, or with several, has a frozenset. One with timed labels has a tuple of
     events, and nothing else was heard in it. `columns` holds a label table's other columns by
-    heading, with a value a clip. `are_windows` says that a table's regions are windows which were
-    picked for labelling, and not the events of its recordings.
+    heading, with a value a clip.
 
     `groups` names each clip's recording, or is None where that is unknown, and `grouping`
     completes the phrase "grouped by ...". `folds` is empty unless the data comes with its own,
@@ -51,7 +51,6 @@ class Dataset:
     folding: str = ""
     problems: list[InputError] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
-    are_windows: bool = False
 
     @property
     def needs_detector(self) -> bool:
@@ -63,10 +62,15 @@ class Dataset:
         )
 
     @property
+    def is_rest_unheard(self) -> bool:
+        """Whether a table says, as `label` writes it, that nobody listened between its rows."""
+        return UNHEARD in self.columns.get(REST_COLUMN, ())
+
+    @property
     def labels_every_event(self) -> bool:
-        """Whether the regions are events, and none of them says what is background."""
+        """Whether no region says what is background, nor that the rest of its file is unheard."""
         pairs = zip(self.clips, self.without_background().labels, strict=True)
-        return not self.are_windows and all(
+        return not self.is_rest_unheard and all(
             classes_in(own) for clip, own in pairs if is_region(clip)
         )
 
@@ -115,7 +119,7 @@ class Dataset:
         """The data as a detector learns it: each recording with its regions as timed labels.
 
         The `unlabelled` rest of such a recording is `background`, unless some region says what is
-        background, or the regions are only windows. With `ignore` the regions stay clips.
+        background, or that the rest is unheard. With `ignore` the regions stay clips.
         """
         dataset = self.without_background()
         if unlabelled not in (None, "background", "ignore"):

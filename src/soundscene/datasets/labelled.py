@@ -17,7 +17,6 @@ from soundscene.datasets.groups import Grouping, find_groups
 from soundscene.datasets.label_lists import label_sets
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.references import Found, Reference
-from soundscene.datasets.regions import are_windows
 from soundscene.formats.entries import NO_LABELS, Entry, LabelFile, row_problem
 from soundscene.model.results import SILENT
 
@@ -68,9 +67,7 @@ def from_label_files(
     dataset = from_entries(source, entries, list(map(_clip, kept)), group_column)
     dataset = dataset.with_label_sets([item.labels for item in kept])
     _note_doubtful_labels(source, kept)
-    # One file for each recording is the work of someone who listened to all of it.
-    spans = [item.entry.span for item in kept if item.entry.span and item.entry.file]
-    return replace(dataset, problems=problems, are_windows=are_windows(spans))
+    return replace(dataset, problems=problems)
 
 
 def from_entries(

@@ -1,8 +1,8 @@
-"""Labelled regions of recordings: whether they are all that was heard, and as timed labels."""
+"""Labelled regions as the timed labels of their whole recordings."""
 
 import math
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias, TypeGuard
@@ -15,25 +15,10 @@ from soundscene.datasets.labels import Event, Labels, classes_in
 # What a detector makes of the rest of a recording that has labelled regions.
 Unlabelled: TypeAlias = Literal["background", "ignore"]
 
-_ROUNDING = 0.011  # Seconds; tables give times to hundredths.
-
 
 def is_region(clip: Clip) -> TypeGuard[Excerpt]:
     """Whether a clip is a stretch of a file."""
     return isinstance(clip, Excerpt) and clip.end is not None
-
-
-def are_windows(spans: Sequence[tuple[float, float]]) -> bool:
-    """Whether most spans have one length and start at multiples of it, as no real events do."""
-    if not spans:
-        return False
-    [(length, _)] = Counter(round(end - start, 2) for start, end in spans).most_common(1)
-    on_grid = sum(
-        abs(end - start - length) < _ROUNDING and abs(math.remainder(start, length)) < _ROUNDING
-        for start, end in spans
-        if length
-    )
-    return on_grid > len(spans) / 2
 
 
 def recordings_in(

@@ -8,6 +8,7 @@ brought to the window's level, so that loudness alone does not pass for a band.
 """
 
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
@@ -21,13 +22,14 @@ from soundscene.model.analysis import SHORTEST_SIGNAL, Analysis, AudioAnalysis
 from soundscene.model.describer import WindowViews, descriptor_columns
 from soundscene.model.editing import amplified, levelled, spectrogram_of, spliced
 from soundscene.model.model import Model
-from soundscene.model.results import Label, Prediction
+from soundscene.model.results import BACKGROUND, Label, Prediction
 from soundscene.model.stages import log_sum_exp
 from soundscene.systems.front_ends import WIDE_MEL
 
 LEAST_EVIDENCE = 0.05  # In nats; any less is as good as none.
 _ZONES = 15
 _TRIALS = 8  # Pairs of a window and a stand-in that explain a clip.
+_BEST_WINDOWS = 2
 _PACES = (0.05, 0.2, 1.0, np.inf)  # In seconds, from a flutter to steady noise.
 _CHANCE_VARIANCE = 0.5  # Of log power: a band of steady noise can exceed its usual by this much.
 
@@ -39,6 +41,9 @@ class Explanation:
     `zones` and `descriptors` are evidence in nats: positive speaks for the label. Zone z lies
     between `edges[z]` and `edges[z + 1]` hertz. `spectrogram` is of the first window explained,
     which begins at `start` seconds. In the windows explained, the label is `lead` nats ahead.
+
+    A detector explains its most probable class against its own absence, and `lead` is that class's
+    log-odds. Its runner-up is `background`, if it was trained on any.
     """
 
     prediction: Prediction
@@ -102,15 +107,24 @@ def zone_evidence(model: Model, window: WindowViews, stand_in: WindowViews) -> F
 def explain(model: Model, clip: Clip) -> Explanation:
     """Weigh a clip's zones and descriptors against noise shaped like the runner-up.
 
-    A long clip is explained by a few windows that agree with its label, spread over its length.
+    A long clip is explained by a few windows that agree with its label, spread over its length. A
+    detector's is explained by those in which its most probable class is clearest.
     """
     prediction = model.classify(clip)
     if prediction.label is None:
         raise InputError(f"{name_of(clip)}: is silent, so there is nothing to explain")
     order = np.argsort(-np.array(list(prediction.probabilities.values())), kind="stable")
-    winner, rival = order[:2]
-    stand_ins = _stand_ins(model, rival)
-    windows = list(islice(cycle(_witnesses(model, clip, winner, rival)), len(stand_ins)))
+    names = _names_of_spectra(model)
+    winner, rival = order[0], len(order) if len(names) > len(order) else order[1]
+    # What a window's logits are multiplied by to give the winner's lead.
+    contrast = (np.arange(len(order)) == winner).astype(float)
+    if model.is_detector:
+        witnesses = _best_windows(model, clip, contrast)
+    else:
+        contrast[rival] = -1
+        witnesses = _witnesses(model, clip, contrast)
+    stand_ins = _stand_ins(model, rival, contrast)
+    windows = list(islice(cycle(witnesses), len(stand_ins)))
     described = (as_described(model, window.views) for window in windows)
     trials = list(zip(described, stand_ins, strict=True))
     zones = np.mean([zone_evidence(model, *trial) for trial in trials], axis=0)
@@ -118,17 +132,34 @@ def explain(model: Model, clip: Clip) -> Explanation:
     descriptors = {name: np.mean([part[name] for part in parts], axis=0) for name in parts[0]}
     return Explanation(
         prediction,
-        model.classes[rival],
+        names[rival],
         zone_edges(model.analysis),
-        zones[:, winner] - zones[:, rival],
-        {name: float(fall[winner] - fall[rival]) for name, fall in descriptors.items()},
+        zones @ contrast,
+        {name: float(fall @ contrast) for name, fall in descriptors.items()},
         spectrogram_of(next(iter(windows[0].views.values()))),
         windows[0].start,
         float(np.mean([window.lead for window in windows])),
     )
 
 
-def _witnesses(model: Model, clip: Clip, winner: int, rival: int) -> list[_Witness]:
+def _names_of_spectra(model: Model) -> list[Label]:
+    """The classes that a stand-in can be shaped like. A model keeps no real clip."""
+    if not isinstance(model.analysis, AudioAnalysis) or model.profile is None:
+        raise InputError(
+            "only a model of our own descriptors, trained on audio, can explain a clip"
+        )
+    return [*model.classes, BACKGROUND][: len(model.profile.spectra[0])]
+
+
+def _best_windows(model: Model, clip: Clip, contrast: Floats) -> list[_Witness]:
+    """The windows that hear a detector's class best, as a clip's verdict follows those."""
+    heard = (one for one in model.describer.windows(clip, hop=model.clip_hop) if one.rows)
+    leads = ((one, model.score_rows([one.rows]).logits[0] @ contrast) for one in heard)
+    witnesses = (_Witness(window.start, window.views, lead) for window, lead in leads)
+    return nlargest(_BEST_WINDOWS, witnesses, key=lambda witness: witness.lead)
+
+
+def _witnesses(model: Model, clip: Clip, contrast: Floats) -> list[_Witness]:
     """A few windows, about evenly spaced, in which the winner is not behind the rival."""
     kept, step, due = [], 1, 0
     for index, sound in enumerate(model.analysis.sounds(clip)):
@@ -136,7 +167,7 @@ def _witnesses(model: Model, clip: Clip, winner: int, rival: int) -> list[_Witne
             continue
         window = model.describer.window(sound)
         [logits] = model.score_rows([window.rows]).logits
-        if (lead := logits[winner] - logits[rival]) > -LEAST_EVIDENCE:
+        if (lead := logits @ contrast) > -LEAST_EVIDENCE:
             kept.append(_Witness(sound.start, window.views, lead))
             if len(kept) > _TRIALS:
                 kept, step = kept[::2], step * 2
@@ -144,13 +175,11 @@ def _witnesses(model: Model, clip: Clip, winner: int, rival: int) -> list[_Witne
     return kept
 
 
-def _stand_ins(model: Model, class_index: int) -> list[WindowViews]:
-    """Noises shaped like a class, at the pace that suits it best. A model keeps no real clip."""
+def _stand_ins(model: Model, class_index: int, contrast: Floats) -> list[WindowViews]:
+    """Noises shaped like a class, at the pace that suits it best."""
     analysis, profile = model.analysis, model.profile
-    if not isinstance(analysis, AudioAnalysis) or profile is None:
-        raise InputError(
-            "only a model of our own descriptors, trained on audio, can explain a clip"
-        )
+    assert isinstance(analysis, AudioAnalysis)
+    assert profile is not None
     rng, length = (
         np.random.default_rng(0),
         round(max(analysis.window, SHORTEST_SIGNAL) * analysis.rate),
@@ -166,6 +195,8 @@ def _stand_ins(model: Model, class_index: int) -> list[WindowViews]:
 
     def likeness(noises: list[WindowViews]) -> float:
         logits = model.score_views(noises).logits
+        if model.is_detector:  # Its stand-in only has to lack the class that is explained.
+            return -float(np.mean(logits @ contrast))
         return float(np.mean(logits[:, class_index] - log_sum_exp(logits)))
 
     return max(map(at_pace, _PACES), key=likeness)

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from soundscene.evaluation.detection import Curve, DetectionScore
 from soundscene.evaluation.metrics import CalibrationCurve
 from soundscene.model.explanation import Explanation
 from soundscene.model.stages import FilterBank
@@ -20,6 +21,21 @@ def calibration_chart(curve: CalibrationCurve) -> Figure:
     ax.plot(100 * curve.confidence, 100 * curve.accuracy, "o-", color=PALETTE[0], clip_on=False)
     ax.set(xlim=(0, 100), xlabel="Probability of the answer (%)")
     ax.set(ylim=(0, 100), ylabel="Answers that were right (%)")
+    ax.grid(alpha=0.3)
+    ax.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def trade_off_chart(curve: Curve, score: DetectionScore) -> Figure:
+    """How much of one class is found against its false alarms, with a dot at its threshold."""
+    figure = figures.new_figure(2.9, 2.3)
+    ax = figure.subplots()
+    ax.plot(curve.false_alarms, 100 * curve.recall, color=PALETTE[0], clip_on=False)
+    ax.plot(score.false_alarms or 0, 100 * (score.recall or 0), "o", color=PALETTE[5], clip_on=False)
+    ax.set_xscale("symlog", linthresh=1, linscale=0.5)
+    most = max(1000, float(np.nan_to_num(curve.false_alarms).max()))
+    ax.set_xticks([0, 1, 10, 100, 1000], ["0", "1", "10", "100", "1000"])
+    ax.set(xlim=(0, most), xlabel="False alarms an hour", ylim=(0, 100), ylabel="Found (%)")
     ax.grid(alpha=0.3)
     ax.spines[["top", "right"]].set_visible(False)
     return figure
@@ -52,6 +68,6 @@ def evidence_chart(explanation: Explanation) -> Figure:
     ax.axvline(0, color=INK, linewidth=0.8)
     figures.hertz_axis(ax, edges, vertical=True)
     ax.locator_params("x", nbins=5)
-    ax.set_xlabel("Evidence for the answer (nats)")
+    ax.set_xlabel("Evidence for the answer")
     ax.spines[["top", "right"]].set_visible(False)
     return figure

@@ -1,17 +1,18 @@
 """Short, compressed excerpts of clips, for a page to play."""
 
 import io
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import soundfile
 import soxr
 
-from soundscene.audio.clips import Clip, Spectrogram
+from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, rest_of
 from soundscene.audio.mixing import mono
 from soundscene.audio.reader import open_audio
 from soundscene.audio.windows import Windower
-from soundscene.base.errors import InputError, note
+from soundscene.base.errors import InputError, held_notes, note
 
 EXCERPT_SECONDS = 6
 _RATE = 32_000
@@ -45,3 +46,16 @@ def loudest_excerpt(clip: Clip, seconds: float = EXCERPT_SECONDS) -> Playable | 
     mp3 = io.BytesIO()
     soundfile.write(mp3, samples, _RATE, format="MP3")
     return Playable(loudest.start, loudest.end, mp3.getvalue())
+
+
+def excerpt_around(clip: Clip, time: float) -> Playable | None:
+    """The few seconds of a clip that have `time` in their middle."""
+    start = max(clip.start if isinstance(clip, Excerpt) else 0.0, time - EXCERPT_SECONDS / 2)
+    rest = rest_of(clip, start)
+    if isinstance(rest, Excerpt):
+        end = min(start + EXCERPT_SECONDS, rest.end or np.inf)
+        with held_notes():  # The file may end sooner, which is no fault.
+            return loudest_excerpt(replace(rest, end=end))
+    if isinstance(rest, Audio):
+        return loudest_excerpt(rest.holding(rest.samples[: EXCERPT_SECONDS * rest.sample_rate]))
+    return None

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from soundscene.audio.clips import Clip, Excerpt, name_of, path_of
+from soundscene.base.wording import clock
 from soundscene.datasets.groups import shared_depth
+from soundscene.evaluation.detection import DetectionEvaluation
 from soundscene.evaluation.result import Evaluation
-from soundscene.model.results import Label
-from soundscene.report.excerpts import Playable, loudest_excerpt
+from soundscene.model.results import BACKGROUND, Label
+from soundscene.report.excerpts import Playable, excerpt_around, loudest_excerpt
 
 _MOST_MISTAKES = 10
 _MOST_PARTS = 3  # Clips from unrelated places have only the root in common.
@@ -46,6 +48,16 @@ def confident_mistakes(result: Evaluation, *, audio: bool) -> list[Mistake]:
         )
         for item in list(firsts.values())[:_MOST_MISTAKES]
     ]
+
+
+def worst_false_alarms(result: DetectionEvaluation, *, audio: bool) -> list[Mistake]:
+    """A detector's surest false alarms, each with the sound around it."""
+    depth, mistakes = _common_depth(result.clips), []
+    for clip, time, label, probability in result.worst_false_alarms(_MOST_MISTAKES):
+        name = f"{clip_name(path_of(clip) or clip, depth)}, at {clock(time)}"
+        excerpt = excerpt_around(clip, time) if audio else None
+        mistakes.append(Mistake(name, BACKGROUND, label, probability, excerpt))
+    return mistakes
 
 
 def clip_name(clip: Clip, depth: int = -1) -> str:

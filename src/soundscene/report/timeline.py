@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from soundscene.audio.clips import Clip, path_of
+from soundscene.audio.clips import Clip, Excerpt, path_of
 from soundscene.base.arrays import Floats
 from soundscene.base.files import PathLike
+from soundscene.model.analysis import header_of
 from soundscene.model.editing import spectrogram_of
 from soundscene.model.model import Model
-from soundscene.model.results import SILENT, UNFAMILIAR, Segment
+from soundscene.model.results import SILENT, UNFAMILIAR, Label, Segment
 from soundscene.report import figures
 from soundscene.report.figures import GREY, PALETTE, plain
 from soundscene.systems.front_ends import WIDE_MEL
@@ -33,9 +34,9 @@ def plot_timeline(model: Model, clip: Clip, segments: Sequence[Segment], path: P
 
 def timeline_figure(model: Model, clip: Clip, segments: Sequence[Segment]) -> Figure:
     """A lane for each label, above the spectrogram."""
-    start, end = segments[0].start, segments[-1].end
+    start, end = _extent(model, clip, segments)
     unit, seconds = ("h", 3600) if end > 3 * 3600 else ("min", 60) if end > 600 else ("s", 1)
-    lanes = _lanes(segments)
+    lanes = _lanes(segments, model.classes if model.is_detector else [])
     heights = [0.1 + 0.26 * len(lanes), 2.5]
     figure = figures.new_figure(9, sum(heights) + 0.85)
     above, below = figure.subplots(2, sharex=True, height_ratios=heights)
@@ -72,17 +73,28 @@ def pooled_spectrogram(model: Model, clip: Clip, start: float, end: float) -> tu
     return np.where(counts, means, means.min() - 1).T, blank.frequencies
 
 
+def _extent(model: Model, clip: Clip, segments: Sequence[Segment]) -> tuple[float, float]:
+    """Where a clip starts and ends. Scenes cover all of it, but events do not."""
+    if not model.is_detector:
+        return segments[0].start, segments[-1].end
+    start = clip.start if isinstance(clip, Excerpt) else 0.0
+    return start, max([start + header_of(clip).seconds, *(segment.end for segment in segments)])
+
+
 def _is_unfamiliar(segment: Segment) -> bool:
     return not segment.familiar and segment.label != SILENT
 
 
-def _lanes(segments: Sequence[Segment]) -> dict[str, list[Segment]]:
-    """Segments by label, in order of appearance. Labels past the longest-lasting share a lane."""
-    totals: dict[str, float] = defaultdict(float)
+def _lanes(segments: Sequence[Segment], classes: Sequence[Label]) -> dict[str, list[Segment]]:
+    """Segments by label: the `classes`, even if absent, and then others in order of appearance.
+
+    Labels past the longest-lasting share a lane.
+    """
+    totals = defaultdict(float, dict.fromkeys(map(str, classes), 0.0))
     for segment in segments:
         totals[str(segment.label)] += segment.end - segment.start
     longest = {*sorted(totals, key=totals.__getitem__)[-_MOST_LANES:], SILENT}
-    lanes = defaultdict(list)
+    lanes = defaultdict[str, list[Segment]](list, {name: [] for name in totals if name in longest})
     for segment in segments:
         lanes[str(segment.label) if str(segment.label) in longest else _OTHERS].append(segment)
     return dict(sorted(lanes.items(), key=lambda lane: lane[0] in (SILENT, _OTHERS)))

@@ -64,7 +64,7 @@ def test_a_window_is_found_again_by_its_start(kind, tmp_path):
     }[kind]
     sounds = list(analysis.sounds(clip))
     assert len(sounds) > 3
-    for start, _, signal in sounds:
+    for start, _, signal, *_ in sounds:
         assert window_hash(first_signal(rest_of(clip, start), analysis)) == window_hash(signal)
 
 

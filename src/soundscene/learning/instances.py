@@ -14,7 +14,7 @@ from soundscene.datasets.labels import Event
 from soundscene.learning.trials import coverage
 from soundscene.model.results import Label
 
-_LEAST_SHARE = 0.2  # Of a window, for an event that is not brief enough to fit in it.
+_LEAST_SHARE = 0.1  # Of a window, for an event that is not brief enough to fit in it.
 _STANDING_OUT = 3
 # Where a window's score lies between its clip's best (1) and the usual score of absence (0).
 _PRESENT, _ABSENT = 0.7, 0.3
@@ -22,7 +22,7 @@ _MOST_A_CLIP = 8
 
 
 def timed_targets(spans: Floats, events: Sequence[Event], classes: Sequence[Label]) -> Booleans:
-    """Which classes each window holds: a fifth of it, or half of a briefer event."""
+    """Which classes each window holds: a tenth of it, or half of a briefer event."""
     least = _LEAST_SHARE * (spans[0, 1] - spans[0, 0])
     targets: Booleans = coverage(spans, tuple(events), classes) >= least - 1e-6
     number = {label: index for index, label in enumerate(classes)}

@@ -31,7 +31,9 @@ def trade_off_chart(curve: Curve, score: DetectionScore) -> Figure:
     figure = figures.new_figure(2.9, 2.3)
     ax = figure.subplots()
     ax.plot(curve.false_alarms, 100 * curve.recall, color=PALETTE[0], clip_on=False)
-    ax.plot(score.false_alarms or 0, 100 * (score.recall or 0), "o", color=PALETTE[5], clip_on=False)
+    ax.plot(
+        score.false_alarms or 0, 100 * (score.recall or 0), "o", color=PALETTE[5], clip_on=False
+    )
     ax.set_xscale("symlog", linthresh=1, linscale=0.5)
     most = max(1000, float(np.nan_to_num(curve.false_alarms).max()))
     ax.set_xticks([0, 1, 10, 100, 1000], ["0", "1", "10", "100", "1000"])

@@ -13,6 +13,7 @@ from soundscene.primitives.stencils import Patch, stencil
 # A neighbour must be louder by this much, so that a flat floor stays flat, and rounded and
 # unrounded levels behave alike.
 _MARGIN = np.float32(0.05)
+_LOUDNESS_MARGIN = 1 / 3  # Of the loudness at the window's mean power.
 _CODES = 256
 
 
@@ -32,6 +33,18 @@ def binary_patterns(views: Views) -> Floats:
             _shares(slow, np.ones_like(slow), 5),
         ]
     )
+
+
+def loudness_patterns(views: Views) -> Floats:
+    """Root shares of the patterns of much louder and much quieter neighbours: (6, 59).
+
+    These are the local ternary patterns of Tan and Triggs, "Enhanced local texture feature sets"
+    (2010). They are taken of the loudness and weighted by it, in 3 band groups, so they describe
+    the edges of a window's loudest events.
+    """
+    steps, centre = views.loudness * (_MARGIN / _LOUDNESS_MARGIN), views.loudness[1:-1, 1:-1]
+    weights = centre * centre
+    return np.concatenate([_shares(_ring_code(x)[0], weights, 3) for x in (steps, -steps)])
 
 
 def background_roughness(views: Views) -> Floats:

@@ -184,6 +184,11 @@ class BinaryPatterns(Descriptor, frozen=True, tag="binary-patterns"):
     values = staticmethod(patterns.binary_patterns)
 
 
+class LoudnessPatterns(Descriptor, frozen=True, tag="loudness-patterns"):
+    meaning = "the edges of the loudest events"
+    values = staticmethod(patterns.loudness_patterns)
+
+
 class Ripples(Descriptor, frozen=True, tag="ripples"):
     meaning = "harmonics and sweeps that move up or down"
     values = staticmethod(modulation.ripples)

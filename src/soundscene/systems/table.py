@@ -35,8 +35,17 @@ def _on_mel(descriptor: Descriptor) -> Branch:
 
 _DCASE_MEL = Mel(frame=0.04, hop=0.02, bands=40, mel_scale="slaney", pre_emphasis=0.0, n_fft=2048)
 _TEXTURES = (
-    *("mfdwc", "hog", "binary-patterns", "ripples", "rhythm", "band-covariance", "band-coupling"),
-    *("shape-covariance", "texture-covariance", "background-roughness", "fluctuation"),
+    "mfdwc",
+    "binary-patterns",
+    "loudness-patterns",
+    "ripples",
+    "rhythm",
+    "band-covariance",
+    "band-coupling",
+    "shape-covariance",
+    "texture-covariance",
+    "background-roughness",
+    "fluctuation",
 )
 _DEFAULT = Recipe(
     WIDE_MEL,

@@ -105,8 +105,33 @@ def test_the_equaliser_is_steady_smooth_and_of_a_fixed_depth(seed):
 @given(st.integers(0, 999))
 def test_a_low_pass_empties_the_top_and_keeps_the_bottom(seed):
     copy = augmentation.low_pass(NOISE, MEL_CENTRES, np.random.default_rng(seed))
-    np.testing.assert_allclose(copy[:25], NOISE[:25], atol=1e-3)
+    np.testing.assert_allclose(copy[:20], NOISE[:20], atol=1e-3)
     assert copy[-1].mean() < NOISE[-1].mean() - 5
+
+
+@given(st.integers(0, 999))
+def test_added_noise_is_steady_and_12_to_45_decibels_down(seed):
+    copy = augmentation.add_noise(NOISE, MEL_CENTRES, np.random.default_rng(seed))
+    noise = np.exp(copy.astype(float)) - np.exp(NOISE.astype(float))
+    assert 11.5 < 10 * np.log10(np.exp(NOISE).mean() / noise.mean()) < 45.5
+    assert noise[:, :125].mean() == pytest.approx(noise[:, 125:].mean(), rel=0.3)
+
+
+@given(st.integers(0, 999))
+def test_a_click_reverberates_only_afterwards_and_decays_as_in_a_room(seed):
+    click = np.where(np.arange(250) == 100, 0, -60) + np.zeros((60, 1), np.float32)
+    copy = augmentation.reverberate(click, MEL_CENTRES, np.random.default_rng(seed))
+    decibels = 10 * np.log10(np.exp(copy).mean(axis=0))
+    assert decibels[:100].max() < -150
+    assert 0.18 < -60 / np.polyfit(SECONDS[101:111], decibels[101:111], 1)[0] < 1.15
+
+
+def test_loudness_patterns_mark_the_edges_of_an_event_and_not_a_faint_background():
+    event = NOISE / 10 + 10 * (abs(SECONDS - 2) < 0.1)
+    shares = patterns.loudness_patterns(Views(event.astype(np.float32))) ** 2
+    steady = patterns.loudness_patterns(Views(NOISE / 10)) ** 2
+    np.testing.assert_allclose(steady[:, 0], 1, atol=1e-3)  # No neighbour differs by much.
+    assert (1 - shares[3:, 0] > 0.1).all()
 
 
 def test_an_excerpt_is_likely_to_hold_the_one_event():

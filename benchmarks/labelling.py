@@ -24,7 +24,8 @@ from benchmarks import data
 from benchmarks.running import SOUNDSCENE, run_parts, table
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import dataset_of
-from soundscene.evaluation.cross_validation import predict_described, split_of
+from soundscene.evaluation.cross_validation import predict_described
+from soundscene.evaluation.splitting import split_of
 from soundscene.labelling.desk import SCREEN
 from soundscene.learning.corpus import Corpus, describe
 from soundscene.learning.suggestion import Candidates
@@ -129,7 +130,7 @@ def _simulate(corpus: Corpus, pool: np.ndarray, count: int, check: bool = False)
             clips = [corpus.dataset.clips[index] for index in pool]
             assert screen == soundscene.suggest(clips, labels, SCREEN)
         for place in screen:
-            labels[place] = corpus.labels[pool[place]]
+            labels[place] = frozenset([corpus.labels[pool[place]]])
     return pool[order[:count]]
 
 

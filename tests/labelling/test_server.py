@@ -97,6 +97,18 @@ def test_it_guesses_and_gives_the_accuracy_that_evaluate_gives(page, table):
     assert len(groups) == len({clip.path for clip in data.clips}) < len(data.clips)
 
 
+def test_it_guesses_several_classes_at_once(page):
+    def classes_of(window):
+        return sorted(
+            {scene_of(window), "rain"} if scene_of(window) == "traffic" else {scene_of(window)}
+        )
+
+    for window in page.state()["windows"]:
+        page.do("answer", number=window["number"], classes=classes_of(window))
+    windows = page.do("suggest")["windows"]
+    assert sum(window["guess"] == classes_of(window) for window in windows) >= 11
+
+
 def test_answered_and_skipped_windows_never_come_back(open_page, table):
     page = open_page()
     first, second = page.state()["windows"][:2]

@@ -87,7 +87,8 @@ def test_sets_numbers_and_nan_are_labels_like_any_other(archive):
     clips = archive[0][25:35]
     expected = suggest(clips, ["a", *[None] * 8, "b"], 3)
     assert suggest(clips, np.array([0, *[np.nan] * 8, 1]), 3) == expected
-    assert suggest(clips, [{"a", "b"}, *[""] * 8, set()], 3) == expected
+    assert suggest(clips, [{"a", "b"}, *[""] * 8, {"c", "d"}], 3) == expected
+    assert sorted(suggest(clips, [{"a"}, *[None] * 8, set()], 10)) == list(range(1, 9))
 
 
 def test_silence_and_labelled_clips_are_never_chosen(archive):

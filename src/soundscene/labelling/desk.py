@@ -14,6 +14,7 @@ from soundscene.base.errors import InputError, UsageError
 from soundscene.labelling.names import check_readable, class_name
 from soundscene.labelling.pool import Pool, Sample
 from soundscene.labelling.table import Answers, LabelTable
+from soundscene.model.results import BACKGROUND
 
 SCREEN = 12
 _MOST_OF_A_RECORDING = 3  # Among the windows like one, which are mostly its own neighbours.
@@ -144,7 +145,8 @@ class Desk:
         if typed in self.classes:
             return typed
         name = class_name(typed)
-        return next((one for one in self.classes if one.casefold() == name.casefold()), name)
+        known = *self.classes, BACKGROUND
+        return next((one for one in known if one.casefold() == name.casefold()), name)
 
     def _window(self, number: int) -> Excerpt:
         if number not in self._shown:

@@ -12,6 +12,7 @@ from soundscene.datasets.groups import shared_depth
 from soundscene.labelling.background import Background
 from soundscene.labelling.desk import Desk
 from soundscene.labelling.media import frequency_marks, slowing
+from soundscene.learning.suggestion import Labelling
 from soundscene.report.mistakes import clip_name
 
 _MOST_PROBLEMS = 5
@@ -31,7 +32,7 @@ class View:
         )  # The folders that all files are in are not shown.
         self._places: dict[Excerpt, dict[str, object]] = {}
         self._guessed_for: object = None
-        self._guesses: list[frozenset[str] | None] = []
+        self._guesses: Labelling = []
 
     def state(self) -> dict[str, object]:
         """The screen, the classes and the accuracy."""
@@ -65,8 +66,8 @@ class View:
     def _windows(self) -> list[dict[str, object]]:
         desk, sample, numbers = self._desk, self._desk.sample, self._desk.screen.numbers
         if self._guessed_for != (numbers, desk.table.labels):
-            self._guessed_for = numbers, desk.table.labels
             self._guesses = sample.candidates.guesses(desk.labels(sample), numbers)
+            self._guessed_for = numbers, desk.table.labels
         windows = [sample.windows[number] for number in numbers]
         self._locate([window for window in windows if window not in self._places])
         return [

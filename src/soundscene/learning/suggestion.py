@@ -1,8 +1,8 @@
 """Which clips to label next: those that cover the sounds or teach most, and a few odd ones."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,7 +25,9 @@ from soundscene.model.extraction import mean_rows
 from soundscene.systems.settings import Ridge, System
 from soundscene.systems.table import find_system
 
-Answer = TypeVar("Answer", bound=Hashable)
+Labelling: TypeAlias = Sequence[
+    frozenset[Any] | None
+]  # The classes of each clip that has any answer.
 
 MOST_CANDIDATES = 4000
 MOST_SURVEYED = 48
@@ -94,10 +96,7 @@ def heard_rows(clips: Sequence[Clip], describer: Describer, workers: Workers) ->
 
 
 class Candidates:
-    """Described clips, ready to be chosen among as often as their labels change.
-
-    Labels are anything hashable, or None. A set of classes counts as one answer of its own.
-    """
+    """Described clips, ready to be chosen among as often as their labels change."""
 
     def __init__(self, rows: list[Floats], system: System, analysis: Analysis, seed: int) -> None:
         [branch], alike = system.branches, np.zeros(len(rows), np.intp)
@@ -108,9 +107,7 @@ class Candidates:
         scaled = self._rows * self._factors
         self._units, self._points = directions(scaled, seed), scaled[:, ::_STRIDE].copy()
 
-    def choose(
-        self, labels: Sequence[Hashable], count: int, among: Booleans | None = None
-    ) -> list[int]:
+    def choose(self, labels: Labelling, count: int, among: Booleans | None = None) -> list[int]:
         """The clips to label next, from `among` or else from those without a label."""
         is_open = np.array([label is None for label in labels]) if among is None else among
         places = np.flatnonzero(is_open)
@@ -130,7 +127,7 @@ class Candidates:
         apart = rest[outliers(self._points[rest], np.delete(self._points, rest, axis=0), odd)]
         return [*usual.tolist(), *apart.tolist()]
 
-    def guesses(self, labels: Sequence[Answer | None], places: list[int]) -> list[Answer | None]:
+    def guesses(self, labels: Labelling, places: list[int]) -> Labelling:
         """The likeliest answer for some clips; None until two different ones have been given."""
         answers, scores = self._scores(labels, np.array(places, np.intp))
         if len(answers) < 2:
@@ -141,16 +138,20 @@ class Candidates:
         """Every clip, from the most like one to the least."""
         return list(map(int, np.argsort(-self._units @ self._units[place], kind="stable")))
 
-    def _scores(
-        self, labels: Sequence[Answer | None], places: Integers
-    ) -> tuple[list[Answer], Floats]:
-        """The answers given, and their scores (places, answers) by the default's ridge."""
+    def _scores(self, labels: Labelling, places: Integers) -> tuple[list[frozenset[Any]], Floats]:
+        """The different answers given, and their scores (places, answers).
+
+        The default's ridge scores each class. An answer scores by how near its indicator vector is
+        to those scores, which for answers of one class is that class's own score.
+        """
         given = {place: label for place, label in enumerate(labels) if label is not None}
         number = {label: index for index, label in enumerate(dict.fromkeys(given.values()))}
         if len(number) < 2:
             return list(number), np.zeros((len(places), len(number)))
-        rows, targets = self._rows[list(given)], np.array([number[a] for a in given.values()])
+        classes = sorted({name for answer in number for name in answer})
+        indicators = np.array([[name in answer for name in classes] for answer in number])
+        rows, own = self._rows[list(given)], np.array([number[one] for one in given.values()])
         slopes, bias = fit_margins(
-            lambda: [rows], self._factors, targets, balanced_weights(targets), self._ridge
+            lambda: [rows], self._factors, indicators[own], balanced_weights(own), self._ridge
         )
-        return list(number), self._rows[places] @ slopes + bias
+        return list(number), (self._rows[places] @ slopes + bias - 0.5) @ indicators.T

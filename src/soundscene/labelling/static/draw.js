@@ -118,11 +118,12 @@ function drawCounts(state) {
     : `Each answer will be saved at once in ${state.table}.`;
   $("#counts").hidden = !state.classes.length;
   fill($("#counts tbody"), state.classes.map(({ name, windows }) => {
-    const recall = state.accuracy?.measured.recall[state.accuracy.classes.indexOf(name)];
+    const place = state.accuracy?.classes.indexOf(name);
+    const shares = ["recall", "precision"].map((kind) => state.accuracy?.measured[kind][place]);
     const rename = element("button", "quiet", "Rename");
     rename.dataset.rename = name;
     rename.ariaLabel = `Rename ${name}`;
-    const cells = [windows, recall == null ? "–" : percent(recall), rename];
+    const cells = [windows, ...shares.map((share) => (share == null ? "–" : percent(share))), rename];
     return element("tr", "", element("th", "", named(state, name)), ...cells.map((cell) => element("td", "", cell)));
   }));
   const few = state.classes.filter((one) => one.windows && one.recordings < ENOUGH_RECORDINGS);

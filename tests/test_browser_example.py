@@ -94,3 +94,18 @@ def test_the_microphone_gets_its_label(page):
     expect(page.locator("#windows tr").first).to_contain_text("birdsong", timeout=60_000)
     page.click("#microphone")
     expect(page.locator("#status")).to_have_text("Stopped.")
+
+
+def test_a_detector_s_rows_are_python_s_events(detector, page, folder):
+    soundscene.export(detector, folder / "detector.onnx")
+    page.set_input_files("#model", folder / "detector.onnx")
+    expect(page.locator("#status")).to_contain_text("Ready", timeout=60_000)
+    samples = np.concatenate([sound(name, 2) for name in ("rain", "seashore", "birdsong")])
+    soundfile.write(path := folder / "events.wav", samples, RATE, "FLOAT")
+    events, hop = detector.timeline(path), detector.clip_hop
+    rows = [row.inner_text() for row in labelled(page, path)]
+    assert len(rows) == 6 / hop
+    assert {event.label for event in events} == {"rain", "birdsong"}
+    for index, row in enumerate(rows):
+        expected = {one.label for one in events if one.start < (index + 0.5) * hop < one.end}
+        assert {name for name in detector.classes if name in row} == expected

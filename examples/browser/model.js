@@ -30,23 +30,37 @@ export async function decode(buffer, rate) {
   return mono;
 }
 
-/** [start, window] end to end, the last aligned with the end. A short clip is repeated. */
-export function* windows(samples, length) {
-  for (let next = 0; next < samples.length; next += length) {
-    const start = Math.max(0, Math.min(next, samples.length - length));
+/** [start, window] every `hop`, the last aligned with the end. A short clip is repeated. */
+export function* windows(samples, length, hop) {
+  const last = Math.max(0, samples.length - length);
+  for (let next = 0; next < last + hop; next += hop) {
+    const start = Math.min(next, last);
     yield [start, Float32Array.from({ length }, (_, i) => samples[(start + i) % samples.length])];
   }
 }
 
-/** Calls `onWindow(start, window)` every half window of the microphone. Returns what stops it. */
-export async function listen(rate, length, onWindow) {
+/** A detector's verdict on a moment, from the mean logits of the windows that hear it. */
+export function joined(verdicts) {
+  const logit = (p) => Math.log((p + 1e-30) / (1 - p + 1e-8));
+  const meanLogit = (index) =>
+    verdicts.reduce((sum, one) => sum + logit(one.probabilities[index]), 0) / verdicts.length;
+  return {
+    probabilities: verdicts[0].probabilities.map((_, i) => 1 / (1 + Math.exp(-meanLogit(i)))),
+    familiar: verdicts.some((one) => one.familiar),
+    silent: verdicts.some((one) => one.silent),
+  };
+}
+
+/** Calls `onWindow(start, window)` every `hop` samples of the microphone. Returns what stops it. */
+export async function listen(rate, length, hop, onWindow) {
   // The model was trained on plain recordings, which a browser's voice processing would alter.
   const plain = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   const stream = await navigator.mediaDevices.getUserMedia({ audio: plain });
   const context = new AudioContext({ sampleRate: rate });
   await context.audioWorklet.addModule(new URL("windower.js", import.meta.url));
   const mono = { channelCount: 1, channelCountMode: "explicit", numberOfOutputs: 0 };
-  const node = new AudioWorkletNode(context, "windower", { ...mono, processorOptions: { length } });
+  const processorOptions = { length, hop };
+  const node = new AudioWorkletNode(context, "windower", { ...mono, processorOptions });
   node.port.onmessage = ({ data }) => onWindow(...data);
   context.createMediaStreamSource(stream).connect(node);
   return () => {

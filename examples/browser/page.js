@@ -1,10 +1,11 @@
 // The page's controls and its table. What a host needs is in model.js.
-import { decode, listen, load, windows } from "./model.js";
+import { decode, joined, listen, load, windows } from "./model.js";
 
 const MOST_LIVE_ROWS = 50;
 const element = (id) => document.getElementById(id);
 const say = (text) => (element("status").textContent = text);
 let model, stopListening;
+let hearing = []; // The windows that hear the newest moment, each with its end.
 
 function describe({ probabilities, familiar, silent }) {
   if (silent) return "silent";
@@ -16,15 +17,25 @@ function describe({ probabilities, familiar, silent }) {
   return (heard.join(", ") || "none of the classes") + (familiar ? "" : ", unfamiliar");
 }
 
-async function addRow(start, window, place) {
+async function hear(start, window, place) {
   const began = performance.now();
-  const verdict = await model.run(window);
-  const took = `${Math.round(performance.now() - began)} ms`;
+  hearing.push({ ...(await model.run(window)), end: start + window.length });
+  addRow(start, place, `${Math.round(performance.now() - began)} ms`);
+}
+
+function addRow(start, place, took = "") {
+  hearing = hearing.filter(({ end }) => end > start + model.hop_samples / 2);
+  const verdict = model.thresholds ? joined(hearing) : hearing.at(-1);
   const row = element("windows").insertRow(place);
   row.dataset.probabilities = JSON.stringify(verdict.probabilities);
   for (const text of [`${(start / model.sample_rate).toFixed(1)} s`, describe(verdict), took]) {
     row.insertCell().textContent = text;
   }
+}
+
+function clear() {
+  hearing = [];
+  element("windows").replaceChildren();
 }
 
 async function stop() {
@@ -46,7 +57,7 @@ function handle(id, type, action) {
 
 handle("model", "change", async (file) => {
   await stop();
-  element("windows").replaceChildren();
+  clear();
   model = null;
   model = await load(new Uint8Array(await file.arrayBuffer()));
   say(`Ready. The model knows: ${model.classes.join(", ")}.`);
@@ -54,23 +65,28 @@ handle("model", "change", async (file) => {
 
 handle("recording", "change", async (file) => {
   await stop();
-  element("windows").replaceChildren();
+  clear();
   say(`Labelling ${file.name}…`);
   const samples = await decode(await file.arrayBuffer(), model.sample_rate);
-  for (const [start, window] of windows(samples, model.window_samples)) {
-    await addRow(start, window, -1);
+  const { window_samples: length, hop_samples: hop } = model;
+  for (const [start, window] of windows(samples, length, hop)) {
+    await hear(start, window, -1);
     await new Promise((resolve) => setTimeout(resolve)); // Lets the browser draw the row.
   }
+  // A detector's last window also hears the moments after its first hop.
+  const lastStart = Math.max(0, samples.length - length);
+  for (let start = lastStart + hop; start + hop / 2 < samples.length; start += hop) addRow(start, -1);
   say(`Labelled ${file.name}.`);
 });
 
 handle("microphone", "click", async () => {
   if (stopListening) return stop().then(() => say("Stopped."));
-  element("windows").replaceChildren();
-  stopListening = await listen(model.sample_rate, model.window_samples, async (start, window) => {
-    await addRow(start, window, 0);
+  clear();
+  const { sample_rate: rate, window_samples: length, hop_samples: hop } = model;
+  stopListening = await listen(rate, length, hop, async (start, window) => {
+    await hear(start, window, 0);
     element("windows").rows[MOST_LIVE_ROWS]?.remove();
   });
   element("microphone").textContent = "Stop";
-  say(`Listening. A verdict needs ${(model.window_samples / model.sample_rate).toFixed(1)} s.`);
+  say(`Listening. A verdict needs ${(length / rate).toFixed(1)} s.`);
 });

@@ -1,9 +1,9 @@
-// Collects the microphone's samples on the audio thread, and posts a window every half window.
+// Collects the microphone's samples on the audio thread, and posts a window every `hop`.
 class Windower extends AudioWorkletProcessor {
-  constructor({ processorOptions: { length } }) {
+  constructor({ processorOptions: { length, hop } }) {
     super();
     this.window = new Float32Array(length);
-    this.hop = Math.floor(length / 2);
+    this.hop = hop;
     this.start = this.filled = 0;
   }
 

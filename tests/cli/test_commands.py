@@ -95,7 +95,7 @@ def test_evaluate_compares_systems_as_json(scene_folder):
     report = json.loads(done.stdout)
     assert [result["system"] for result in report["results"]] == ["mfdwc", "WD+logmel"]
     for result in report["results"]:
-        assert 0 < result["interval"][0] <= result["accuracy"] <= result["interval"][1] <= 1
+        assert 0.5 < result["interval"][0] <= result["accuracy"] <= result["interval"][1] <= 1
         assert "in 4 groups" in result["split"]
     assert len(report["differences"]) == 1
 
@@ -113,7 +113,7 @@ def test_evaluate_scores_by_a_column_and_writes_each_prediction(scene_folder, tm
     [result] = json.loads(run("evaluate", table, *options, "--json").stdout)["results"]
     parts = {key: (part["clips"], part["accuracy"]) for key, part in result["by"]["Device"].items()}
     assert parts == {"a": (40, pytest.approx(1, abs=0.1)), "phone": (2, 0)}
-    assert result["parameters"] == 3755 * (2 + 2) + 2 * 2 + 1 + 2
+    assert result["parameters"] == 3861 * (2 + 2) + 2 * 2 + 1 + 2
     written = list(csv.DictReader(io.StringIO((tmp_path / "b.csv").read_text())))
     wrong = sum(row["label"] != row["predicted"] for row in written)
     assert parts["a"][1] == (42 - wrong) / 40

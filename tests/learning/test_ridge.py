@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -53,9 +55,13 @@ def test_rows_that_are_too_many_to_keep_give_the_same_model(monkeypatch):
     assert SceneClassifier().fit(clips, labels).model_.checksum() == kept.checksum()
 
 
-def test_the_weights_size_does_not_depend_on_the_clips(model):
-    small = SceneClassifier().fit(*scenes(dict.fromkeys(model.classes, 2))).model_
-    assert small.chains[0].classifier.weights.shape == model.chains[0].classifier.weights.shape
+def test_the_file_grows_with_the_clips_by_no_more_than_their_hashes(tmp_path):
+    sizes = []
+    for count in (5, 55):
+        SceneClassifier().fit(*scenes({"rain": count, "traffic": count})).save(tmp_path / "a.scene")
+        with zipfile.ZipFile(tmp_path / "a.scene") as archive:
+            sizes.append(sum(one.file_size for one in archive.filelist if "arrays" in one.filename))
+    assert 0 < sizes[1] - sizes[0] <= 100 * 16  # A hash of each clip's audio, and of its group.
 
 
 def test_a_few_alike_recordings_do_not_make_all_others_unfamiliar():

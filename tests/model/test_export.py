@@ -37,7 +37,7 @@ def assert_same_verdicts(model, path):
     for samples in (one.astype(np.float32) for one in windows_for(model)):
         names = ["probabilities", "familiar", "silent"]
         [probabilities], [familiar], [silent] = session.run(names, {"waveform": samples[None]})
-        expected = model.classify(Audio(samples, model.analysis.rate))
+        [expected] = model.windows(Audio(samples, model.analysis.rate))
         # As logs, so that a confident verdict is no easier to match.
         logs = np.log(np.add([probabilities, list(expected.probabilities.values())], 1e-6))
         np.testing.assert_allclose(*logs, atol=0.05)
@@ -84,6 +84,16 @@ def test_every_log_mel_system_gives_python_s_verdicts(system, settings, tmp_path
     model = trained(system, **settings)
     soundscene.export(model, tmp_path / "model.onnx")
     assert_same_verdicts(model, tmp_path / "model.onnx")
+
+
+def test_a_detector_gives_python_s_probabilities_and_carries_its_thresholds(detector, tmp_path):
+    detector.save(tmp_path / "a.scene")
+    run("export", tmp_path / "a.scene", "-o", path := tmp_path / "a.onnx", "--threshold", "rain=0.9")
+    assert_same_verdicts(detector, path)
+    facts = {entry.key: json.loads(entry.value) for entry in onnx.load(path).metadata_props}
+    thresholds = dict(zip(facts["classes"], facts["thresholds"], strict=True))
+    assert thresholds == detector.thresholds | {"rain": 0.9}
+    assert facts["hop_samples"] == facts["window_samples"] / 4
 
 
 def test_what_has_no_onnx_form_is_refused_by_name(tmp_path):

@@ -6,13 +6,14 @@ from typing import Annotated
 from typer import Option
 
 from soundscene.base.outputs import Kind
-from soundscene.cli import options, text
+from soundscene.cli import detecting, options, text
 from soundscene.cli.session import check_output, say, session
 
 
 def export(
     model_file: options.ModelFile,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.onnx", help="The ONNX file.")],
+    thresholds: options.Thresholds = None,
     force: options.Force = False,
 ) -> None:
     """Write a model as one ONNX file, which runs without Python.
@@ -22,10 +23,9 @@ def export(
     """
     with session() as run:
         from soundscene.model import exporting
-        from soundscene.model.model import load
 
         check_output(output, Kind.EXPORT, [model_file], force)
-        made = exporting.export(load(model_file), output, force=force)
+        made = exporting.export(detecting.load_model(model_file, thresholds), output, force=force)
         window = f"{made.window_samples / made.sample_rate:g} s of mono at {made.sample_rate} Hz"
         facts = [
             ("Size", f"{made.bytes / 1000:.0f} kB"),

@@ -84,12 +84,15 @@ def _verdict(model: Model, analysis: AudioAnalysis, waveform: Floats) -> dict[st
 
 
 def _metadata(model: Model, analysis: AudioAnalysis, samples: int) -> dict[str, str]:
-    facts = {
+    facts: dict[str, object] = {
         "classes": model.classes,
         "sample_rate": analysis.rate,
         "window_samples": samples,
+        "hop_samples": round(model.clip_hop * analysis.rate),
         "weigh_by_power": analysis.pieces > 1,
     }
+    if model.is_detector:
+        facts["thresholds"] = list(model.thresholds.values())
     return {key: json.dumps(value) for key, value in facts.items()}
 
 
@@ -135,7 +138,7 @@ def _agrees(content: bytes, model: Model, rate: int, probes: list[Floats]) -> bo
     differences = 0
     for samples in probes:
         [probabilities], [familiar], [silent] = session.run(None, {_INPUT: samples[None]})
-        expected = model.classify(Audio(samples, rate))
+        [expected] = model.windows(Audio(samples, rate), hop=model.analysis.window)
         is_near = abs(probabilities - list(expected.probabilities.values())).max() <= _TOLERANCE
         differences += not (
             is_near and familiar == expected.familiar and silent == (expected.label is None)

@@ -53,6 +53,15 @@ def model(model_file):
     return soundscene.load(model_file)
 
 
+@pytest.fixture(scope="session")
+def detector():
+    """A detector of rain and birdsong against the seashore, with windows of 1 s."""
+    from support import scenes
+
+    clips, labels = scenes({"rain": 6, "birdsong": 6, "seashore": 6})
+    return soundscene.SceneDetector().fit(clips, [{name} - {"seashore"} for name in labels]).model_
+
+
 @pytest.fixture(scope="module")
 def launch_chromium():
     """Starts a headless Chromium that makes no requests of its own, with any further options."""

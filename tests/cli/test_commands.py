@@ -95,7 +95,9 @@ def test_evaluate_compares_systems_as_json(scene_folder):
     report = json.loads(done.stdout)
     assert [result["system"] for result in report["results"]] == ["mfdwc", "WD+logmel"]
     for result in report["results"]:
-        assert 0.5 < result["interval"][0] <= result["accuracy"] <= result["interval"][1] <= 1
+        assert result["accuracy"] > 0.9
+        # Without errors, the interval is that of 4 trials, one per group. It cannot reach 0.5.
+        assert 0.25 < result["interval"][0] <= result["accuracy"] <= result["interval"][1] <= 1
         assert "in 4 groups" in result["split"]
     assert len(report["differences"]) == 1
 

@@ -88,7 +88,9 @@ def test_every_log_mel_system_gives_python_s_verdicts(system, settings, tmp_path
 
 def test_a_detector_gives_python_s_probabilities_and_carries_its_thresholds(detector, tmp_path):
     detector.save(tmp_path / "a.scene")
-    run("export", tmp_path / "a.scene", "-o", path := tmp_path / "a.onnx", "--threshold", "rain=0.9")
+    run(
+        "export", tmp_path / "a.scene", "-o", path := tmp_path / "a.onnx", "--threshold", "rain=0.9"
+    )
     assert_same_verdicts(detector, path)
     facts = {entry.key: json.loads(entry.value) for entry in onnx.load(path).metadata_props}
     thresholds = dict(zip(facts["classes"], facts["thresholds"], strict=True))

@@ -47,14 +47,16 @@ def choosing(_: Path) -> Iterator[str]:
         corpus = describe(replace(read(), folds=[]), [SYSTEM], Workers(), seed=0)
         classes, scores = len(set(corpus.labels)), []
         for number, (train, test) in enumerate(split_of(corpus, seed=0).folds):
-            chosen = _simulate(corpus, train, 8 * classes, check=number == 0)
+            chosen = _simulate(corpus, train, 12 * classes, check=number == 0)
             rng = np.random.default_rng(number)
             draws = [rng.permutation(train) for _ in range(DRAWS)]
-            picks = [[chosen[: n * classes]] for n in (4, 8)]
+            picks = [[chosen[: n * classes]] for n in (4, 8, 12)]
             picks += [[draw[: n * classes] for draw in draws] for n in (4, 8, 16)]
             scores.append([np.mean([_accuracy(corpus, one, test) for one in own]) for own in picks])
         rows.append([name, *(f"{100 * score:.1f}" for score in np.mean(scores, axis=0))])
-    yield table(["", "4 chosen", "8 chosen", "4 random", "8 random", "16 random"], rows)
+    yield table(
+        ["", "4 chosen", "8 chosen", "12 chosen", "4 random", "8 random", "16 random"], rows
+    )
 
 
 def rare(_: Path) -> Iterator[str]:

@@ -6,6 +6,7 @@
 - Sound is asked for by a window's number, and never by a path.
 """
 
+import mimetypes
 import secrets
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -89,6 +90,7 @@ def listen(desk: Desk, view: View, port: int) -> tuple[BaseWSGIServer, str]:
 
 def create_app(desk: Desk, view: View, token: str) -> Flask:
     """The page and all that it asks for, under `/token/`."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may call it plain text.
     app = Flask(__name__, static_url_path=f"/{token}/static")
     app.config["MAX_CONTENT_LENGTH"] = _MOST_BYTES
     _guard(app, token)

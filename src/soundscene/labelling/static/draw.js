@@ -43,6 +43,7 @@ export function draw(state) {
   }
   for (const one of state.windows) drawVerdict(state, one);
   $("#next").classList.toggle("main", state.windows.every((one) => one.classes.length || one.isSkipped));
+  $("#next").hidden = !state.windows.length && !state.isGrowing;
   $("#undo").disabled = !state.canUndo;
   fill($("#known"), state.classes.map(({ name }) => new Option(name)));
   drawCounts(state);

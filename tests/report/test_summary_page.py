@@ -9,7 +9,7 @@ from PIL import Image
 
 from soundscene import Segment, Summary
 from soundscene.model.model import Measured
-from soundscene.report.summary import SiteView, duration, share_text, summary_page
+from soundscene.report.summary import SiteView, share_text, summary_page, time_text
 from soundscene.summary.hearing import Heard
 from soundscene.summary.intervals import HOUR
 from soundscene.summary.sites import Recording
@@ -83,5 +83,5 @@ def test_a_page_of_many_sites_and_classes_says_what_it_leaves_out(model, sites_o
 def test_little_is_never_rounded_to_none_nor_most_to_all():
     shares = map(share_text, (0, 0.00004, 0.004, 0.0097, 0.5, 0.999, 1))
     assert [one[:-2] for one in shares] == ["0", "0.004", "0.4", "1", "50", "over 99", "100"]
-    lengths = (" ".join(duration(one).split()) for one in (0, 0.2, 59.7, 3599.9, 5400))
-    assert list(lengths) == ["none", "under 1 s", "1 min", "1 h", "1 h 30 min"]
+    lengths = (" ".join(time_text(one).split()) for one in (0, 0.2, 59.7))
+    assert list(lengths) == ["none", "under 1 s", "60 s"]

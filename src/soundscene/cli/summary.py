@@ -1,11 +1,11 @@
 """The command that adds up what was heard by site and clock time."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -19,7 +19,8 @@ from soundscene.cli.session import check_output, say, session
 from soundscene.datasets.files import audio_files
 from soundscene.formats.cells import csv_line
 
-_Rows: TypeAlias = Iterable[dict[str, Any]]
+if TYPE_CHECKING:
+    from soundscene.summary.summary import Summary
 
 
 def summary(
@@ -94,24 +95,26 @@ def summary(
                 write_text(report, page)
                 say(f"Saved {report}.")
             lines = {"table": _table_lines, "csv": _csv_lines, "json": _json_lines}[format]
-            run.write(lines(result.rows()), output)
+            run.write(lines(result), output)
 
 
-def _csv_lines(rows: _Rows) -> Iterator[str]:
-    for index, row in enumerate(rows):
+def _csv_lines(summary: "Summary") -> Iterator[str]:
+    for index, row in enumerate(summary.rows()):
         if index == 0:
             yield csv_line(row)
         yield csv_line(map(text.cell, row.values()))
 
 
-def _json_lines(rows: _Rows) -> Iterator[str]:
-    return (json.dumps(row) + "\n" for row in rows)
+def _json_lines(summary: "Summary") -> Iterator[str]:
+    return (json.dumps(row) + "\n" for row in summary.rows())
 
 
-def _table_lines(rows: _Rows) -> Iterator[str]:
+def _table_lines(summary: "Summary") -> Iterator[str]:
     """Only what was heard, the longest first. An interval's own figures are on its first line."""
     lines = [["site", "start", "recorded", "dBFS", "label", "seconds", "share", "of it unfamiliar"]]
-    for (site, start), group in groupby(rows, lambda row: (row["site"], row["start"])):
+    if summary.model.is_detector:
+        lines[0].append("events")
+    for (site, start), group in groupby(summary.rows(), lambda row: (row["site"], row["start"])):
         first, *others = sorted(group, key=lambda row: -row["seconds"])
         interval = [site, start, f"{first['recorded_seconds']:.0f} s", first["interval_level_dbfs"]]
         lines.append([*interval, *_class_cells(first)])
@@ -122,4 +125,5 @@ def _table_lines(rows: _Rows) -> Iterator[str]:
 def _class_cells(row: dict[str, Any]) -> list[str]:
     seconds, unfamiliar = row["seconds"], row["unfamiliar_seconds"]
     mark = percent(unfamiliar / seconds) if unfamiliar else ""
-    return [row["label"] if seconds else "-", f"{seconds:.1f}", percent(row["share"]), mark]
+    cells = [row["label"] if seconds else "-", f"{seconds:.1f}", percent(row["share"]), mark]
+    return [*cells, row["events"]] if "events" in row else cells

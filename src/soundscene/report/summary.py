@@ -15,7 +15,7 @@ from soundscene.audio.clips import Excerpt
 from soundscene.audio.zones import later
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import some
-from soundscene.base.wording import counted
+from soundscene.base.wording import counted, duration
 from soundscene.model.results import SILENT, Label
 from soundscene.report import summary_charts
 from soundscene.report.excerpts import loudest_excerpt
@@ -92,8 +92,8 @@ class SiteView:
             calendar = calendar_png(grid / grid_top, doubtful_grid > grid / 2)
             yield Card(label, _layers(parts, top), top, calendar, grid_top)
 
-    def day(self, colours: dict[Label, str]) -> list[Layer]:
-        """The whole of each hour of the day, divided among what was heard."""
+    def day(self, colours: dict[Label, str]) -> tuple[list[Layer], float]:
+        """Each hour of the day by what was heard, and the share at the top: events may overlap."""
         pattern = self.hours.pattern
         parts = {
             (label, colour): pattern(partial(_familiar_share, labels=[label]))
@@ -103,7 +103,8 @@ class SiteView:
         parts["other sounds", _OTHERS] = pattern(partial(_familiar_share, labels=others))
         parts["unfamiliar sound", _UNFAMILIAR] = pattern(lambda one: one.unfamiliar / one.recorded)
         parts["no signal", _SILENCE] = pattern(partial(Tally.share, label=SILENT))
-        return _layers(parts, 1.0)
+        top = math.ceil(2 * max(1, np.nanmax(np.sum(list(parts.values()), axis=0)) - 1e-6)) / 2
+        return _layers(parts, top), top
 
     def levels(self) -> tuple[list[Layer], int, int]:
         """A mark at each hour's level, and the levels at the foot and the top of the chart."""
@@ -144,7 +145,7 @@ def summary_page(
         most_days=summary_charts.MOST_DAYS,
         by_time_heard=by_time_heard,
         counted=counted,
-        duration=duration,
+        duration=time_text,
         share_text=share_text,
     )
 
@@ -155,25 +156,20 @@ def by_time_heard(tally: Tally) -> list[Label]:
     return sorted(heard, key=lambda one: (-_familiar_share(tally, [one]), -tally.share(one)))
 
 
-def duration(seconds: float) -> str:
-    """A length of time in its two largest units, up to hours."""
-    if 0 < seconds < 0.95:
-        return "under 1\N{NO-BREAK SPACE}s"
-    if seconds < 3599.5:
-        parts = zip(divmod(round(seconds), 60), ("min", "s"), strict=True)
-    else:
-        parts = zip(divmod(round(seconds / 60), 60), ("h", "min"), strict=True)
-    return " ".join(f"{n:,}\N{NO-BREAK SPACE}{unit}" for n, unit in parts if n) or "none"
+def time_text(seconds: float) -> str:
+    """A length of time that stays on one line, and is not rounded to none."""
+    text = duration(seconds) if seconds >= 1 else "under 1 s" if seconds else "none"
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def share_text(share: float) -> str:
     """A share in whole percent, or more finely where that would round it to none or to all."""
-    number = f"{100 * share:.0f}"
+    number = f"{100 * share:z.0f}"
     if 1e-9 < share < 0.0095:
         number = np.format_float_positional(100 * share, 1, fractional=False, trim="-")
     elif 0.995 <= share < 1 - 1e-9:
         number = "over 99"
-    return f"{number.removeprefix('-')}\N{NO-BREAK SPACE}%"
+    return f"{number}\N{NO-BREAK SPACE}%"
 
 
 def _familiar_share(tally: Tally, labels: Iterable[Label]) -> float:

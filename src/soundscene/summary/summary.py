@@ -89,12 +89,13 @@ class Summary:
         """A row for each site, interval and label, ready for a DataFrame.
 
         A label that was not heard has a row of zeros; an interval with no recording has no rows.
+        A detector's rows end with the count of `events`.
         """
-        labels = self.labels
+        labels, is_detector = self.labels, self.model.is_detector
         for site in self.sites:
             for start, tally in sorted(site.intervals.items()):
                 for label in labels:
-                    yield {
+                    row = {
                         "site": site.name,
                         "start": start.isoformat(),
                         "label": label,
@@ -104,6 +105,7 @@ class Summary:
                         "recorded_seconds": round(tally.recorded, 3),
                         "interval_level_dbfs": round(tally.level, 1),
                     }
+                    yield row | {"events": tally.events[label]} if is_detector else row
 
 
 def summarise(

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from soundscene.audio.levels import decibels
-from soundscene.model.results import Label
+from soundscene.model.results import SILENT, Label
 from soundscene.summary.hearing import Heard, is_unfamiliar
 from soundscene.summary.intervals import pieces
 
@@ -84,7 +84,7 @@ def tallied(heard: Heard, began: datetime, every: timedelta, skip: float = 0.0) 
             _add(tally.seconds, segment.label, length)
             if is_unfamiliar(segment):
                 _add(tally.doubtful, segment.label, length)
-            if index == 0 and segment.start >= skip:
+            if index == 0 and segment.start >= skip and segment.label != SILENT:
                 tally.events[segment.label] += 1
     return dict(tallies)
 

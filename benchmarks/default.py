@@ -20,7 +20,7 @@ from benchmarks import data, mishaps, peers
 from benchmarks.running import run_parts, table
 from soundscene import Audio, Evaluation, Model, Segment, Spectrogram
 from soundscene.audio.clips import Clip
-from soundscene.base.arrays import Floats
+from soundscene.base.arrays import Booleans, Floats
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset
 from soundscene.evaluation.cross_validation import cross_validate, predict_described
@@ -31,7 +31,7 @@ from soundscene.model.describer import Describer, descriptor_columns
 from soundscene.systems.table import find_system
 
 SETS = {"TUT 2016": data.tut2016, "ESC-50": data.esc50, "ESC-10": data.esc10}
-LARGE_SETS = ("TUT 2016", "ESC-50")
+LARGE_SETS, AUDIO_SETS = ("TUT 2016", "ESC-50"), ("ESC-50", "ESC-10")
 SYSTEM, WORKERS, SEED = find_system("default"), Workers(-1), 0
 _INSERTS = 60
 
@@ -76,18 +76,27 @@ def rivals(folder: Path) -> Iterator[str]:
 
 def robustness(folder: Path) -> Iterator[str]:
     """When only the test clips change: the change in accuracy, and the share that is flagged."""
+    faint_noise = partial(mishaps.in_pink_noise, decibels=40)
     changes = {
         "Gain of +12 dB": ([partial(mishaps.amplified, decibels=12)], SETS),
         "Gain of -12 dB": ([partial(mishaps.amplified, decibels=-12)], SETS),
         "Equaliser of 6 dB RMS": ([partial(mishaps.equalised, seed=n) for n in range(5)], SETS),
         "MP3 at 64 kb/s": ([mishaps.as_mp3], ["ESC-10"]),
-        "16 kHz copies": ([mishaps.at_16_khz], ["ESC-10"]),
+        "Resampled to 16 kHz": ([partial(mishaps.resampled, rate=16_000)], ["ESC-10"]),
+        "Resampled to 8 kHz": ([partial(mishaps.resampled, rate=8000)], AUDIO_SETS),
+        "Pink noise 40 dB down": ([faint_noise], AUDIO_SETS),
+        "Pink noise 20 dB down": ([partial(mishaps.in_pink_noise, decibels=20)], AUDIO_SETS),
+        "Reverberation of 0.5 s": ([mishaps.in_a_room], AUDIO_SETS),
     }
     rows = []
     for title, (trials, names) in changes.items():
         costs = {name: np.mean([_cost(name, one) for one in trials], axis=0) for name in names}
         cells = {name: f"{points:+.1f} ({share:.1f} %)" for name, (points, share) in costs.items()}
         rows.append([title, *(cells.get(name, "") for name in SETS)])
+    padded = np.array(list(map(mishaps.is_padded, _corpus("ESC-50").dataset.clips)))
+    points, share = _cost("ESC-50", faint_noise, padded)
+    title = f"Pink noise 40 dB down, on the {padded.sum()} padded clips"
+    rows.append([title, "", f"{points:+.1f} ({share:.1f} %)", ""])
     yield table(["Change", *SETS], rows)
 
 
@@ -167,19 +176,32 @@ def _run(name: str) -> Run:
     return Run(*cross_validate(_corpus(name), [SYSTEM], WORKERS, SEED, models.append), models)
 
 
-def _cost(name: str, change: Callable[[Clip], Clip]) -> tuple[float, float]:
-    dataset, (result, models) = _corpus(name).dataset, _run(name)
+def _cost(
+    name: str, change: Callable[[Clip], Clip], only: Booleans | None = None
+) -> tuple[float, float]:
+    """The change in accuracy and the share flagged, in %, on every clip or `only` some."""
+    (before, _), (after, flagged) = (
+        verdicts.mean(axis=0) if only is None else verdicts[only].mean(axis=0)
+        for verdicts in (_verdicts(name, None), _verdicts(name, change))
+    )
+    return 100 * (after - before), 100 * flagged
+
+
+@cache
+def _verdicts(name: str, change: Callable[[Clip], Clip] | None) -> Booleans:
+    """Whether each clip, held out and changed, gets its label, and whether it is flagged."""
+    dataset = _corpus(name).dataset
+    verdicts = np.zeros((len(dataset.clips), 2), bool)
 
     def judge(model: Model, index: int) -> tuple[bool, bool]:
-        verdict = model.classify(change(dataset.clips[index]))
+        verdict = model.classify(change(dataset.clips[index]) if change else dataset.clips[index])
         return verdict.label == dataset.labels[index], not verdict.familiar
 
-    scores = [
-        np.mean([both for _, both in WORKERS.map(name, partial(judge, model), fold.test)], axis=0)
-        for model, fold in zip(models, dataset.folds, strict=True)
-    ]
-    right, flagged = 100 * np.mean(scores, axis=0)
-    return right - 100 * result.accuracy, flagged
+    for model, fold in zip(_run(name).models, dataset.folds, strict=True):
+        verdicts[fold.test] = [
+            both for _, both in WORKERS.map(name, partial(judge, model), fold.test)
+        ]
+    return verdicts
 
 
 def _columns(corpus: Corpus) -> dict[str, slice]:

@@ -9,6 +9,7 @@ import scipy.fft
 import soundfile
 import soxr
 from scipy.interpolate import CubicSpline
+from scipy.signal import fftconvolve
 
 from soundscene import Audio, Spectrogram
 from soundscene.audio.clips import Clip
@@ -50,11 +51,34 @@ def as_mp3(clip: Clip) -> Clip:
     return Audio(*soundfile.read(io.BytesIO(encoded.getvalue()), dtype="float32"))
 
 
-def at_16_khz(clip: Clip) -> Clip:
-    """A 16-bit copy at 16 kHz."""
+def resampled(clip: Clip, rate: int) -> Clip:
+    """A 16-bit copy at a lower rate."""
+    samples, own_rate = soundfile.read(clip, dtype="float32")
+    slower = np.clip(soxr.resample(samples, own_rate, rate), -1, 1)
+    return Audio(np.round(slower * 32767).astype(np.int16), rate)
+
+
+def in_pink_noise(clip: Clip, decibels: float) -> Clip:
+    """With pink noise, flat under 20 Hz, so many decibels under the clip's own RMS."""
     samples, rate = soundfile.read(clip, dtype="float32")
-    slower = np.clip(soxr.resample(samples, rate, 16_000), -1, 1)
-    return Audio(np.round(slower * 32767).astype(np.int16), 16_000)
+    white = np.random.default_rng(zlib.crc32(samples)).standard_normal(len(samples))
+    slope = np.maximum(scipy.fft.rfftfreq(len(samples), 1 / rate), 20) ** -0.5
+    pink = scipy.fft.irfft(scipy.fft.rfft(white) * slope, len(samples))
+    return Audio(samples + pink * (samples.std() / pink.std() * 10 ** (-decibels / 20)), rate)
+
+
+def in_a_room(clip: Clip) -> Clip:
+    """Through a tail of noise that falls 60 dB in 0.5 s, with as much energy as the direct sound."""
+    samples, rate = soundfile.read(clip, dtype="float32")
+    tail = np.random.default_rng(zlib.crc32(samples)).standard_normal(rate // 2)
+    tail *= np.logspace(0, -3, len(tail))
+    return Audio(fftconvolve(samples, np.r_[1, tail / np.linalg.norm(tail)])[: len(samples)], rate)
+
+
+def is_padded(clip: Clip) -> bool:
+    """Whether a file has a fifth of a second of digital silence, or more."""
+    samples, rate = soundfile.read(clip, dtype="float32")
+    return np.count_nonzero(abs(samples) < 1e-9) >= rate / 5
 
 
 def spliced(clips: list[Clip], seconds: int) -> Floats:

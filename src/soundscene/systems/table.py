@@ -36,6 +36,7 @@ def _on_mel(descriptor: Descriptor) -> Branch:
 _DCASE_MEL = Mel(frame=0.04, hop=0.02, bands=40, mel_scale="slaney", pre_emphasis=0.0, n_fft=2048)
 _TEXTURES = (
     "mfdwc",
+    "hog",
     "binary-patterns",
     "loudness-patterns",
     "ripples",

@@ -68,7 +68,7 @@ def in_pink_noise(clip: Clip, decibels: float) -> Clip:
 
 
 def in_a_room(clip: Clip) -> Clip:
-    """Through a tail of noise that falls 60 dB in 0.5 s, with as much energy as the direct sound."""
+    """Through a tail of noise that falls 60 dB in 0.5 s, with the energy of the direct sound."""
     samples, rate = soundfile.read(clip, dtype="float32")
     tail = np.random.default_rng(zlib.crc32(samples)).standard_normal(rate // 2)
     tail *= np.logspace(0, -3, len(tail))

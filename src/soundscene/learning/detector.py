@@ -112,7 +112,10 @@ class DetectorTrainer(Trainer):
         for index in self._indices:
             clip, labels = corpus.clips[index], corpus.dataset.labels[index]
             own = np.array([label in classes_in(labels) for label in self._classes])
-            targets, known = np.tile(own, (clip.windows, 1)), np.ones(clip.windows, bool)
+            targets, known = (
+                np.tile(own, (clip.windows, 1)),
+                instances.spaced(clip.starts, clip.length),
+            )
             if isinstance(labels, tuple):
                 spans = np.add.outer(clip.starts, [0, clip.length])
                 targets = instances.timed_targets(spans, labels, self._classes)

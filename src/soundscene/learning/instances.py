@@ -21,6 +21,13 @@ _PRESENT, _ABSENT = 0.7, 0.3
 _MOST_A_CLIP = 8
 
 
+def spaced(starts: Sequence[float], length: float) -> Booleans:
+    """Which windows overlap by about half at most. Those between them would teach little more."""
+    turns = np.floor((np.array(starts) - starts[0]) * 2 / length + 0.01)
+    firsts: Booleans = np.diff(turns, prepend=-1) > 0
+    return firsts
+
+
 def timed_targets(spans: Floats, events: Sequence[Event], classes: Sequence[Label]) -> Booleans:
     """Which classes each window holds: a tenth of it, or half of a briefer event."""
     least = _LEAST_SHARE * (spans[0, 1] - spans[0, 0])

@@ -16,7 +16,7 @@ from soundscene.model.analysis import first_signal
 from soundscene.model.describer import Describer
 from soundscene.model.editing import mixed, normalised
 
-_PER_WINDOW, _MOST_MIXTURES = 16, 24_000
+_PER_WINDOW, _PER_CLASS, _MOST_MIXTURES = 16, 800, 20_000
 _MOST_SOURCES = 600  # In one fold. Their spectrograms are in memory together.
 _OVER_BACKGROUND, _OVER_ANOTHER = (-3.0, 15.0), (-10.0, 10.0)  # Decibels.
 _BACKGROUND_SHARE = 0.6
@@ -41,7 +41,8 @@ class _Batch(NamedTuple):
 def usual_count(targets: Booleans) -> int:
     """How many mixtures suit windows with these classes."""
     with_class = int(targets.any(axis=1).sum())
-    return min(_MOST_MIXTURES, max(_PER_WINDOW * with_class, len(targets) - with_class))
+    most = min(_MOST_MIXTURES, _PER_CLASS * (targets.shape[1] + 1))
+    return min(most, max(_PER_WINDOW * with_class, len(targets) - with_class))
 
 
 def make_mixtures(

@@ -15,7 +15,7 @@ from soundscene.learning.splits import balanced_weights
 from soundscene.model.analysis import Analysis
 from soundscene.model.chain import Preparation, batches
 from soundscene.model.describer import descriptor_columns, row_frequencies
-from soundscene.model.stages import FilterBank, Squash, Standardise
+from soundscene.model.stages import FilterBank, Magnitudes, Squash, Standardise
 from soundscene.systems.settings import Branch, Gmm, Mlp, Ridge
 
 # Gives the rows of a matrix in batches, as often as it is called.
@@ -24,6 +24,7 @@ Batches: TypeAlias = Callable[[], Iterable[Floats]]
 _MOST_KEPT_VALUES = 2**28
 _COPIES_SHARE = 0.6  # Of a window's weight, so that a penalty does not depend on their number.
 _SIZE_EXPONENT = 0.75
+_MAGNITUDES_WEIGHT = 1.5  # Against the values themselves. It was chosen on mixtures of ESC-50.
 
 
 class Prepared(NamedTuple):
@@ -71,12 +72,16 @@ def prepare(branch: Branch, examples: Examples, analysis: Analysis, seed: int) -
         stages.append(_standardise(*_moments(x.astype(float) for x in through_stages()), unit))
     fits = len(labels) * arrays[0].shape[1] <= _MOST_KEPT_VALUES
     rows: Batches = partial(iter, list(through_stages())) if fits else through_stages
+    factors = _descriptor_factors(_moments(rows())[1], columns)
+    if isinstance(settings, Ridge) and 0 < (run := settings.magnitudes) <= len(factors):
+        stages.append(last := _magnitudes(rows(), len(factors), run))
+        rows = partial(iter, list(map(last.apply, rows()))) if fits else through_stages
+        factors = np.r_[factors, factors[::run][: len(last.mean)] * (_MAGNITUDES_WEIGHT / run**0.5)]
     weights = np.full(len(labels), examples.weight) if examples.weight else balanced_weights(labels)
     originals = sum(map(len, examples.windows))
     if copies := len(labels) - originals:
         weights[:originals] *= 1 - _COPIES_SHARE
         weights[originals:] *= _COPIES_SHARE * originals / copies
-    factors = _descriptor_factors(_moments(rows())[1], columns)
     targets = examples.indicator[examples.by_row(np.arange(len(examples.windows)))]
     groups = examples.by_row(examples.groups)
     return Prepared(tuple(stages), rows, labels, targets, groups, weights, factors)
@@ -109,6 +114,11 @@ def _squash(mean: Floats, variance: Floats, columns: Sequence[slice]) -> Squash:
     deviations = [np.sqrt(variance[own]) for own in columns]
     scale = np.concatenate([2 * (own + 0.1 * own.mean()) + 1e-4 for own in deviations])
     return Squash(mean.astype(np.float32), scale.astype(np.float32))
+
+
+def _magnitudes(rows: Iterable[Floats], width: int, run: int) -> Magnitudes:
+    means = _moments(abs(batch[:, : width // run * run]) for batch in rows)[0]
+    return Magnitudes(run, means.reshape(-1, run).sum(axis=1).astype(np.float32))
 
 
 def _descriptor_factors(variance: Floats, columns: Sequence[slice]) -> Floats:

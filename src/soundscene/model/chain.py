@@ -10,7 +10,7 @@ from soundscene.base.arrays import Floats, Integers
 from soundscene.model import stages
 from soundscene.model.stages import Frozen, squared_distances
 
-Preparation: TypeAlias = stages.FilterBank | stages.Standardise | stages.Squash
+Preparation: TypeAlias = stages.FilterBank | stages.Standardise | stages.Squash | stages.Magnitudes
 ClassifierStage: TypeAlias = (
     stages.Linear | stages.PairwiseSvm | stages.GaussianMixtures | stages.Perceptron
 )

@@ -5,9 +5,10 @@ class, on a scale where their softmax is a fair guess before calibration.
 """
 
 from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 from soundscene.base.arrays import Floats, Integers
@@ -55,6 +56,18 @@ class Squash(Standardise, frozen=True):
     def apply(self, rows: Floats) -> Floats:
         """tanh((rows - mean) / scale)."""
         return np.tanh((rows - self.mean) / self.scale)
+
+
+class Magnitudes(Frozen, frozen=True):
+    """Adds how far each `run` of neighbouring values lies from the usual, in either direction."""
+
+    run: Annotated[int, Meta(ge=1)]
+    mean: Floats
+
+    def apply(self, rows: Floats) -> Floats:
+        """The rows, and beside them each run's sum of absolute values, less its mean."""
+        runs = abs(rows[:, : len(self.mean) * self.run]).reshape(len(rows), -1, self.run)
+        return np.concatenate([rows, runs.sum(axis=2) - self.mean], axis=1)
 
 
 class Linear(Frozen, frozen=True):

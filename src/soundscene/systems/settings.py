@@ -16,11 +16,15 @@ Grid: TypeAlias = Annotated[
 
 
 class Ridge(Settings, frozen=True):
-    """Ridge regression on one-hot targets that are relaxed `relaxations` times."""
+    """Ridge regression on one-hot targets that are relaxed `relaxations` times.
+
+    With `magnitudes`, it also weighs the summed size of each run of so many values.
+    """
 
     title: ClassVar[str] = "ridge"
     penalty: Annotated[float, Meta(ge=0.01, le=1e6)] = 0.25
     relaxations: Annotated[int, Meta(ge=0, le=100)] = 8
+    magnitudes: Annotated[int, Meta(ge=0, le=512)] = 0
 
 
 class Svm(Settings, frozen=True):

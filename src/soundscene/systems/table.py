@@ -169,7 +169,7 @@ def as_detector(system: System) -> System:
     if any(recipe.is_frame_wise for recipe in system.recipes):
         raise UsageError(f"{system.name} votes frame by frame, so it cannot be a detector")
     branches = tuple(
-        replace(branch, recipe=replace(branch.recipe, copies=0), classifier=Ridge())
+        replace(branch, recipe=replace(branch.recipe, copies=0), classifier=Ridge(magnitudes=4))
         for branch in system.branches
     )
     return replace(system, branches=branches, detection=Detection())

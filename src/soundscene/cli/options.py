@@ -65,7 +65,7 @@ Smoothing: TypeAlias = Annotated[
         max=LONGEST_SMOOTHING,
         metavar="SECONDS",
         help="How long a scene must last to show. 0 gives each window's own verdict. "
-        "Default: one window. A detector joins a class's events that are at most so far apart.",
+        "Default: one window. A detector's event survives so long a pause; by default, none.",
     ),
 ]
 Detect: TypeAlias = Annotated[

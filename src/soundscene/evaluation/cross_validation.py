@@ -22,7 +22,7 @@ from soundscene.learning.detector import trainer_for
 from soundscene.learning.fingerprints import group_hash, window_hash
 from soundscene.learning.trials import trials_of
 from soundscene.model.chain import Scores
-from soundscene.model.decisions import Scored
+from soundscene.model.decisions import Scored, Sigmoid
 from soundscene.model.model import Model
 from soundscene.model.results import Label, Prediction
 from soundscene.systems.settings import System
@@ -180,7 +180,8 @@ def _tested(
 ) -> Tested:
     """One clip's trials under a detector, in the columns of all the `classes`."""
     dataset, known = corpus.dataset, np.array([label in model.thresholds for label in classes])
-    trials = trials_of(windows, dataset.labels[index], model.classes)
+    assert isinstance(model.decision, Sigmoid)
+    trials = trials_of(windows, dataset.labels[index], model.classes, model.decision.release)
 
     def widened(values: Any) -> Any:
         wide = np.zeros((*values.shape[:-1], len(classes)), values.dtype)

@@ -20,14 +20,14 @@ from soundscene.learning.splits import ALWAYS_TRAINED, inner_folds, with_backgro
 from soundscene.learning.trainer import Trainer
 from soundscene.learning.trials import Trials, joined, trials_of
 from soundscene.model.chain import Chain, Scores
-from soundscene.model.decisions import Sigmoid
+from soundscene.model.decisions import RELEASE, Sigmoid
 from soundscene.model.events import sigmoid
 from soundscene.model.stages import Fusion
 from soundscene.systems.settings import Recipe, System
 
 _MOST_WINDOWS, _MOST_WINDOWS_TO_SEARCH = 12_000, 2400
-_SEARCHES = 2
-_TOTAL_WEIGHT = 1500  # Of all the rows, so that the penalty means the same for any number.
+_SEARCHES, _FOLDS = 2, 3
+_TOTAL_WEIGHT = 1200  # Of all the rows, so that the penalty means the same for any number.
 _MIXTURES_SHARE = 0.5  # Of the real trials' weight.
 _USUAL_SLOPE, _USUAL_THRESHOLD = 2.0, 0.45 * MARGIN  # For want of held-out scores.
 
@@ -52,7 +52,7 @@ class DetectorTrainer(Trainer):
         corpus, wanted = self._corpus, self._corpus.detection
         members = corpus.dataset.members()[self._indices]
         folds = inner_folds(
-            members[:, members.any(axis=0)], corpus.groups[self._indices], self._seed
+            members[:, members.any(axis=0)], corpus.groups[self._indices], self._seed, _FOLDS
         )
         self._clip_folds = np.full(len(corpus.clips), ALWAYS_TRAINED)
         self._clip_folds[self._indices] = folds
@@ -91,12 +91,17 @@ class DetectorTrainer(Trainer):
     def _decide(self, system: System, fitted: Sequence[FittedBranch]) -> tuple[Fusion, Sigmoid]:
         held = [index for index in self._indices if self._clip_folds[index] != ALWAYS_TRAINED]
         scores = [self._held_out(one, held) for one in fitted]
-        each = [self._trials(held, own) for own in scores]
-        logits, truth, weights = self._with_mixtures(each, fitted)
+        mixed, mixed_truth = self._held_out_mixtures(fitted)
+        each = [self._trials(held, own, release=0) for own in scores]
+        truth = np.r_[each[0].truth, mixed_truth]
+        # Clips of one class each would set thresholds that no sound under another could reach.
+        share = _MIXTURES_SHARE * each[0].truth.sum() / max(1, mixed_truth.sum())
+        weights = np.r_[np.ones(len(each[0].truth)), np.full(len(mixed_truth), share)][:, None]
+        logits = np.concatenate([[own.logits for own in each], mixed], axis=1)
         fusion = fit_binary_fusion(logits, truth, weights, len(set(self._corpus.groups[held])))
-        levels = thresholds.best_f1(fusion.apply(logits), truth, weights)
+        trials = self._trials(held, fusion.apply(np.array(scores)), RELEASE)
+        levels = thresholds.best_f1(np.r_[trials.logits, fusion.apply(mixed)], truth, weights)
         if system.detection and (rate := system.detection.false_alarms):
-            trials = self._trials(held, fusion.apply(np.array(scores)))
             levels = thresholds.for_false_alarms(trials, rate, levels)
             self.hours = trials.seconds[:-1] / 3600
         return fusion, Sigmoid(sigmoid(levels))
@@ -174,28 +179,18 @@ class DetectorTrainer(Trainer):
         each = (self._chain(fitted, i).score(self._corpus.rows(recipe, [i])) for i in clips)
         return np.concatenate([scores.logits for scores in each])
 
-    def _trials(self, clips: Sequence[int], logits: Floats) -> Trials:
+    def _trials(self, clips: Sequence[int], logits: Floats, release: float) -> Trials:
         windows = self._corpus.scored(clips, Scores(logits, np.zeros(len(logits))))
         labels = (self._corpus.dataset.labels[index] for index in clips)
-        return joined(trials_of(*own, self._classes) for own in zip(windows, labels, strict=True))
+        clip_pairs = zip(windows, labels, strict=True)
+        return joined(trials_of(*own, self._classes, release) for own in clip_pairs)
 
-    def _with_mixtures(
-        self, each: Sequence[Trials], fitted: Sequence[FittedBranch]
-    ) -> tuple[Floats, Booleans, Floats]:
-        """Each branch's logits, the truth and the weights, of the trials and held-out mixtures.
-
-        Clips of one class each would set thresholds that no sound under another could reach.
-        """
+    def _held_out_mixtures(self, fitted: Sequence[FittedBranch]) -> tuple[Floats, Booleans]:
+        """Each branch's scores of the mixtures that were held out, and their classes."""
         real, pairs = self._real, self._mixtures.pairs
         pairs = pairs[self._clip_folds[real.clips[pairs[:, 0]]] != ALWAYS_TRAINED]
-        mixed, truth = real.targets[pairs].any(axis=1), each[0].truth
-        held_out = (one.held_out.logits for one in fitted if one.held_out)
-        logits = [
-            np.r_[a.logits, b[len(b) - len(pairs) :]] for a, b in zip(each, held_out, strict=True)
-        ]
-        share = _MIXTURES_SHARE * truth.sum() / max(1, mixed.sum())
-        weights = np.r_[np.ones(len(truth)), np.full(len(mixed), share)]
-        return np.array(logits), np.r_[truth, mixed], weights[:, None]
+        scores = np.array([one.held_out.logits for one in fitted if one.held_out])
+        return scores[:, scores.shape[1] - len(pairs) :], real.targets[pairs].any(axis=1)
 
     def _too_little(self, targets: Booleans) -> str:
         if missing := [self._classes[index] for index in np.flatnonzero(~targets.any(axis=0))]:

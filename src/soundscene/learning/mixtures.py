@@ -18,7 +18,7 @@ from soundscene.model.editing import mixed, normalised
 
 _PER_WINDOW, _PER_CLASS, _MOST_MIXTURES = 16, 800, 20_000
 _MOST_SOURCES = 600  # In one fold. Their spectrograms are in memory together.
-_OVER_BACKGROUND, _OVER_ANOTHER = (-3.0, 15.0), (-10.0, 10.0)  # Decibels.
+_OVER_BACKGROUND, _OVER_ANOTHER = (0.0, 16.0), (-10.0, 10.0)  # Decibels.
 _BACKGROUND_SHARE = 0.6
 
 

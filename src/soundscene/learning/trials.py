@@ -1,8 +1,10 @@
 """What a detector is judged on, both to set its thresholds and to evaluate it.
 
-A trial is a clip, or one second of a clip that has timed labels. It has each class's logit at its
-best step. A false alarm is a peak of a class's logit where that class is not labelled. Every false
-event in a timeline holds such a peak, and a long one holds several.
+A trial is a clip, or one second of a clip that has timed labels. Its logit for a class is the
+highest threshold at which an event of that class would touch it.
+
+A false alarm is a peak of a class's logit where that class is not labelled. Every false event in a
+timeline holds such a peak, and a long one holds several.
 """
 
 from collections.abc import Iterable, Sequence
@@ -41,8 +43,10 @@ class Trials(NamedTuple):
     seconds: Floats
 
 
-def trials_of(windows: Sequence[Scored], labels: Labels, classes: Sequence[Label]) -> Trials:
-    """The trials of one clip that is not all silent."""
+def trials_of(
+    windows: Sequence[Scored], labels: Labels, classes: Sequence[Label], release: float
+) -> Trials:
+    """The trials of one clip that is not all silent. `release` is the decision stage's."""
     starts, ends, means = map(np.array, zip(*mean_steps(windows), strict=True))
     steps, logits = np.column_stack([starts, ends]), means[:, : len(classes)]
     if isinstance(labels, tuple):
@@ -60,9 +64,12 @@ def trials_of(windows: Sequence[Scored], labels: Labels, classes: Sequence[Label
     firsts = np.searchsorted(ends, spans[:, 0] + _NEGLIGIBLE)
     lasts = np.searchsorted(starts, spans[:, 1] - _NEGLIGIBLE)
     heard = firsts < lasts
-    best = np.array([logits[a:b].max(axis=0) for a, b in np.c_[firsts, lasts][heard]])
+    # Silence parts two steps.
+    follows = steps[1:, :1] <= steps[:-1, 1:] + _NEGLIGIBLE
+    held = _held(logits, follows, release)
+    best = np.array([held[a:b].max(axis=0) for a, b in np.c_[firsts, lasts][heard]])
     is_absent = np.column_stack([~is_near, ~is_near.any(axis=1)])
-    peaks = _peaks(steps, logits, is_absent)
+    peaks = _peaks(steps, logits, follows, is_absent)
     return Trials(spans[heard], best, truth[heard], peaks, (ends - starts) @ is_absent)
 
 
@@ -86,8 +93,16 @@ def coverage(spans: Floats, labels: Labels, classes: Sequence[Label]) -> Floats:
     return seconds
 
 
-def _peaks(steps: Floats, logits: Floats, is_absent: Booleans) -> Peaks:
-    follows = steps[1:, :1] <= steps[:-1, 1:] + _NEGLIGIBLE  # Silence parts two steps.
+def _held(logits: Floats, follows: Booleans, release: float) -> Floats:
+    """Each step's logit, raised by up to `release` towards that of a peak that it is joined to."""
+    held = logits.copy()
+    joins = np.flatnonzero(follows) if release else np.zeros(0, int)
+    for step, beside in (*np.c_[joins + 1, joins], *np.c_[joins, joins + 1][::-1]):
+        held[step] = np.maximum(held[step], np.minimum(held[beside], logits[step] + release))
+    return held
+
+
+def _peaks(steps: Floats, logits: Floats, follows: Booleans, is_absent: Booleans) -> Peaks:
     is_peak = is_absent[:, :-1].copy()
     is_peak[1:] &= (logits[1:] > logits[:-1]) | ~follows
     is_peak[:-1] &= (logits[:-1] >= logits[1:]) | ~follows

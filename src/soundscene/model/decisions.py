@@ -17,6 +17,7 @@ from soundscene.model.results import Prediction, Segment
 from soundscene.model.stages import Frozen, log_sum_exp
 
 OVERLAP = 4  # How many of a new detector's windows hear each moment.
+RELEASE = 1.0
 
 
 class Scored(NamedTuple):
@@ -59,11 +60,13 @@ class Softmax(Frozen, frozen=True):
 class Sigmoid(Frozen, frozen=True):
     """The decision of a detector: a class is present where its probability reaches its threshold.
 
-    A moment's logit is the mean over the `overlap` windows that hear it.
+    A moment's logit is the mean over the `overlap` windows that hear it. An event reaches from its
+    peak to where the logit falls `release` under the threshold's.
     """
 
     thresholds: Floats
     overlap: Annotated[int, Meta(ge=1, le=16)] = OVERLAP
+    release: Annotated[float, Meta(ge=0, le=10)] = RELEASE
 
     def apply(self, logits: Floats) -> Floats:
         """Each class's own probability."""
@@ -88,7 +91,7 @@ class Sigmoid(Frozen, frozen=True):
 
     def segments(self, windows: Iterable[Prediction], smoothing: float | None) -> Iterator[Segment]:
         """Events, which may overlap, each as soon as it is over."""
-        return events.events(windows, self.thresholds, smoothing=smoothing)
+        return events.events(windows, self.thresholds, self.release, smoothing=smoothing)
 
 
 Decision: TypeAlias = Softmax | Sigmoid

@@ -1,7 +1,8 @@
 """A detector's overlapping windows to events, in constant memory.
 
 The windows' edges cut a recording into steps. A step's logit is the mean over the windows that
-hear it, and an event is a run of steps whose probability reaches the class's threshold.
+hear it. An event is a run of steps over a class's lower level, of which some step reaches its
+threshold. The gap between the two keeps a wavering sound in one piece.
 """
 
 from collections import deque
@@ -57,7 +58,7 @@ def steps(windows: Iterable[Timed]) -> Iterator[tuple[float, float, tuple[Timed,
 
 @dataclass
 class _Event:
-    """An event so far. Its `energy` is the recording's up to its end, less that before it."""
+    """A run of steps so far. Its `energy` is the recording's up to its end, less that before it."""
 
     start: float
     energy_before: float
@@ -72,35 +73,43 @@ class _Event:
 
 
 def events(
-    windows: Iterable[Prediction], thresholds: Floats, *, smoothing: float | None = None
+    windows: Iterable[Prediction],
+    thresholds: Floats,
+    release: float,
+    *,
+    smoothing: float | None = None,
 ) -> Iterator[Segment]:
     """The events of every class, in the order in which they end.
 
-    An event has the probability of its best step. Events of one class that are at most `smoothing`
-    seconds apart are one.
+    An event has the probability of its best step. The lower level lies `release` under the
+    threshold's logit, and an event survives a dip under it of up to `smoothing` seconds.
     """
     check_smoothing(smoothing)
-    current: dict[Label, _Event] = {}
-    energy, has_level = 0.0, False
+    lower, current = sigmoid(_logits_of(thresholds) - release), dict[int, _Event]()
+    energy, has_level, classes = 0.0, False, list[Label]()
+
+    def ended(indices: Iterable[int]) -> Iterator[Segment]:
+        for index in list(indices):
+            if (event := current.pop(index)).probability >= thresholds[index]:
+                yield event.segment(classes[index], has_level)
+
     for start, end, hearing in steps(windows):
         first = hearing[0]
         before, energy = energy, energy + first.energy(start, end)
         has_level, classes = bool(first.envelope), list(first.probabilities)
         if all(window.label is not None for window in hearing):
-            probabilities = _joint_probabilities(hearing)
-            for index in np.flatnonzero(probabilities >= thresholds):
-                event = current.setdefault(classes[index], _Event(start, before))
+            each = np.array([list(window.probabilities.values()) for window in hearing])
+            probabilities = sigmoid(_logits_of(each).mean(axis=0))
+            for index in np.flatnonzero(probabilities >= lower).tolist():
+                event = current.setdefault(index, _Event(start, before))
                 event.end, event.energy = end, energy - event.energy_before
                 event.probability = max(event.probability, float(probabilities[index]))
                 event.familiarity += sum(window.familiarity for window in hearing) / len(hearing)
-        for label in [name for name, one in current.items() if end - one.end > (smoothing or 0)]:
-            yield current.pop(label).segment(label, has_level)
-    for label, event in current.items():
-        yield event.segment(label, has_level)
+        yield from ended(i for i, event in current.items() if end - event.end > (smoothing or 0))
+    yield from ended(current)
 
 
-def _joint_probabilities(windows: Iterable[Prediction]) -> Floats:
-    """The probabilities of the windows' mean logits."""
-    each = np.array([list(window.probabilities.values()) for window in windows])
-    each = each.clip(np.finfo(float).tiny, sigmoid(np.array(_SUREST_LOGIT)))
-    return sigmoid(np.log(each / (1 - each)).mean(axis=0))
+def _logits_of(probabilities: Floats) -> Floats:
+    within = probabilities.clip(np.finfo(float).tiny, sigmoid(np.array(_SUREST_LOGIT)))
+    logits: Floats = np.log(within / (1 - within))
+    return logits

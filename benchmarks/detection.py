@@ -1,0 +1,234 @@
+"""Measure detectors on synthetic mixtures of ESC-50's real recordings.
+
+python -m benchmarks.detection [--part NAME]...
+
+Every detector trains on the official folds 1 to 4, and is tested on sound from fold 5. The part
+`events` needs the `peers` extra.
+"""
+
+import json
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks import data, peers, soundscapes
+from benchmarks.running import SOUNDSCENE, process, run_parts, table
+from benchmarks.soundscapes import BACKGROUNDS, EVENTS, RATE, Scene
+from soundscene import Audio, Model, SceneClassifier, SceneDetector
+from soundscene.base.arrays import Booleans, Floats
+from soundscene.base.parallel import Workers
+from soundscene.datasets.dataset import dataset_of
+from soundscene.evaluation.cross_validation import evaluate_model
+from soundscene.features.network import NetworkFile, embedding
+
+TRAINING, TESTING = (1, 2, 3, 4), (5,)
+Events = Sequence[tuple[float, float, str]]
+
+
+def pairs(folder: Path) -> Iterator[str]:
+    """Mean average precision over 50 classes: on 2,000 pairs within 6 dB, and on single clips."""
+    dataset, [fold] = data.esc50(), TESTING
+    training, testing = dataset.subset(_indices(TRAINING)), dataset.subset(_indices([fold]))
+    mixtures, sets = zip(*soundscapes.pairs(TESTING, 2000, seed=1), strict=True)
+    tests = (mixtures, sets), (testing.clips, [{label} for label in testing.labels])
+    rows = []
+    for estimator in (SceneDetector(), SceneClassifier()):
+        estimator.fit(training.clips, training.labels, training.groups)
+        scores = (
+            average_precision_score(
+                [[label in own for label in estimator.classes_] for own in labels],
+                estimator.predict_proba(clips),
+            )
+            for clips, labels in tests
+        )
+        rows.append([f"`{type(estimator).__name__}`", *(f"{score:.3f}" for score in scores)])
+    yield table(["", "Pairs", "Single clips"], rows)
+
+
+def events(folder: Path) -> Iterator[str]:
+    """Trained on 120 scenes and tested on 200, by sed_eval over segments of 1 s."""
+    training, testing = _training_scenes(), list(soundscapes.event_scenes(TESTING, 200, seed=1))
+    model, network = _event_detector(), NetworkFile(data.locate("networks/yamnet.onnx"))
+    found = {
+        "soundscene, at its stored thresholds": [
+            [(one.start, one.end, one.label) for one in model.timeline(scene.audio)]
+            for scene in testing
+        ],
+        "librosa MFCCs": _peer(_mfccs, training, testing),
+        "YAMNet": _peer(lambda samples: embedding(samples, network, None), training, testing),
+    }
+    rows = [[name, *_sed_eval(testing, own)] for name, own in found.items()]
+    yield table(["", "F1", "Precision", "Recall", "Error rate"], rows)
+    yield f"Our own scorer gives the first row an F1 of {_own_f1(model, testing):.3f}."
+
+
+def false_alarms(folder: Path) -> Iterator[str]:
+    """Asked for 10 an hour: events per class and hour, on every held-out background for 30 s."""
+    backgrounds = [
+        Audio(np.tile(one.samples, 6), RATE) for one in soundscapes.sources(TESTING, BACKGROUNDS)
+    ]
+    testing, rows = list(soundscapes.event_scenes(TESTING, 50, seed=1)), []
+    clips = soundscapes.sources(TRAINING, EVENTS + BACKGROUNDS)
+    from_clips = SceneDetector(false_alarms=10).fit(
+        [Audio(one.samples, RATE) for one in clips],
+        [{one.label} & set(EVENTS) for one in clips],
+        [one.recording for one in clips],
+    )
+    for name, model in (("120 scenes", _event_detector(10)), ("544 clips", from_clips.model_)):
+        alarms = [one.label for audio in backgrounds for one in model.timeline(audio)]
+        rates = [alarms.count(label) * 120 / len(backgrounds) for label in EVENTS]
+        rows.append([name, f"{np.mean(rates):.1f}", f"{max(rates):.1f}", _found(model, testing)])
+    yield table(["Trained on", "Mean", "Worst class", "Sounds found in scenes, %"], rows)
+
+
+def brief_sounds(folder: Path) -> Iterator[str]:
+    """Accuracy, %, for 2 s of one class in a minute: trained on 80 files, and tested on 60."""
+    scores = []
+    for label in EVENTS:
+        training = list(soundscapes.minutes(TRAINING, label, 80, seed=0))
+        testing = list(soundscapes.minutes(TESTING, label, 60, seed=1))
+        detector = SceneDetector().fit(
+            [scene.audio for scene in training], [_classes(scene) for scene in training]
+        )
+        found = detector.predict([scene.audio for scene in testing])
+        scores.append(
+            100 * np.mean([a == _classes(b) for a, b in zip(found, testing, strict=True)])
+        )
+    yield table([*EVENTS, "Mean"], [[f"{score:.1f}" for score in (*scores, np.mean(scores))]])
+
+
+def streams(folder: Path) -> Iterator[str]:
+    """`listen` against `timeline` on ten minutes, and the memory of that and of ten hours."""
+    _event_detector().save(model := folder / "events.scene")
+    scenes = soundscapes.event_scenes(TESTING, 20, seed=1)
+    samples = np.concatenate([scene.audio.samples for scene in scenes])
+    samples = np.int16(samples / abs(samples).max() * 30_000)
+    for name, repeats in (("short", 1), ("long", 60)):
+        with soundfile.SoundFile(folder / f"{name}.wav", "w", RATE, 1) as file:
+            for _ in range(repeats):
+                file.write(samples)
+    heard = _events_of("listen", model, "-", "--rate", RATE, input=samples.tobytes())
+    read = _events_of("timeline", model, folder / "short.wav", "--format", "json")
+    yield f"The stream gives {len(heard)} events and the file {len(read)}; equal: {heard == read}."
+    costs = (
+        process(*SOUNDSCENE, "timeline", model, folder / f"{name}.wav", "--format", "csv")
+        for name in ("short", "long")
+    )
+    rows = [
+        [name, f"{cost.seconds:.0f}", f"{cost.mebibytes:.0f}"]
+        for name, cost in zip(("10 minutes", "10 hours"), costs, strict=True)
+    ]
+    yield table(["Recording", "Seconds", "Peak MiB"], rows)
+
+
+def _indices(folds: Sequence[int]) -> list[int]:
+    return [index for fold in folds for index in data.esc50().folds[fold - 1].test]
+
+
+def _classes(scene: Scene) -> set[str]:
+    return {label for _, _, label in scene.events}
+
+
+@cache
+def _training_scenes() -> list[Scene]:
+    return list(soundscapes.event_scenes(TRAINING, 120, seed=0))
+
+
+@cache
+def _event_detector(per_hour: float | None = None) -> Model:
+    clips, labels, _ = zip(*_training_scenes(), strict=True)
+    return SceneDetector(false_alarms=per_hour).fit(clips, labels).model_
+
+
+def _events_of(*arguments: object, input: bytes | None = None) -> list[tuple[object, ...]]:
+    command = [*SOUNDSCENE, *map(str, arguments)]
+    lines = subprocess.run(
+        command, input=input, capture_output=True, check=True
+    ).stdout.splitlines()
+    rows = map(json.loads, lines)
+    return sorted((r["start"], r["end"], r["label"], round(r["probability"], 4)) for r in rows)
+
+
+def _found(model: Model, scenes: Sequence[Scene]) -> str:
+    """How often a class that is in a scene is reported at a time when it sounds."""
+    hits = []
+    for scene in scenes:
+        said = _seconds([(one.start, one.end, one.label) for one in model.timeline(scene.audio)])
+        truth = _seconds(scene.events)
+        hits += (said & truth).any(axis=0)[truth.any(axis=0)].tolist()
+    return f"{100 * np.mean(hits):.0f}"
+
+
+def _seconds(listed: Events) -> Booleans:
+    """Which classes sound in each second of a scene."""
+    active = np.zeros((30, len(EVENTS)), bool)
+    for start, end, label in listed:
+        active[int(start) : int(np.ceil(end)), EVENTS.index(label)] = True
+    return active
+
+
+def _own_f1(model: Model, scenes: Sequence[Scene]) -> float:
+    clips, labels, _ = zip(*scenes, strict=True)
+    return evaluate_model(model, dataset_of(clips, labels), Workers()).f1
+
+
+def _sed_eval(scenes: Sequence[Scene], found: Sequence[Events]) -> list[str]:
+    from sed_eval.sound_event import SegmentBasedMetrics
+
+    scorer, keys = SegmentBasedMetrics(list(EVENTS), 1.0), ("onset", "offset", "event_label")
+    for scene, own in zip(scenes, found, strict=True):
+        truth, said = (
+            [dict(zip(keys, one, strict=True)) for one in x] for x in (scene.events, own)
+        )
+        scorer.evaluate(truth, said, evaluated_length_seconds=30)
+    scores = scorer.results_overall_metrics()
+    f1 = (scores["f_measure"][name] for name in ("f_measure", "precision", "recall"))
+    return [f"{score:.3f}" for score in (*f1, scores["error_rate"]["error_rate"])]
+
+
+def _mfccs(samples: Floats) -> Floats:
+    import librosa
+
+    mfcc = librosa.feature.mfcc(y=samples, sr=RATE, n_mfcc=40, n_fft=1024, hop_length=320)
+    return peers.mfcc_statistics(mfcc)
+
+
+def _peer(
+    describe: Callable[[Floats], Floats], training: Sequence[Scene], testing: Sequence[Scene]
+) -> list[Events]:
+    """Logistic regression on each second, with the penalty and threshold that are best on the test.
+
+    Scores are smoothed over neighbouring seconds if that helps. All this flatters the peer.
+    """
+    (rows, truth), (test_rows, test_truth) = (
+        (
+            [np.ravel(describe(part)) for one in own for part in one.audio.samples.reshape(30, -1)],
+            np.array([_seconds(one.events) for one in own]),
+        )
+        for own in (training, testing)
+    )
+    candidates = []
+    for cost in (0.003, 0.03, 0.3):
+        each = OneVsRestClassifier(LogisticRegression(C=cost, max_iter=500))
+        fitted = make_pipeline(StandardScaler(), each).fit(rows, np.concatenate(truth))
+        plain = fitted.predict_proba(test_rows).reshape(test_truth.shape)
+        padded = np.pad(plain, [(0, 0), (1, 1), (0, 0)], "edge")
+        smoothed = (padded[:, :-2] + 2 * plain + padded[:, 2:]) / 4
+        candidates += [own > level for own in (plain, smoothed) for level in np.arange(1, 10) / 10]
+    best = max(
+        candidates, key=lambda said: (said & test_truth).sum() / (said.sum() + test_truth.sum())
+    )
+    return [[(at, at + 1, EVENTS[c]) for at, c in np.argwhere(own).tolist()] for own in best]
+
+
+if __name__ == "__main__":
+    run_parts([pairs, events, false_alarms, brief_sounds, streams], __doc__)

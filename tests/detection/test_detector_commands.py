@@ -1,0 +1,128 @@
+"""A detector's whole job, through the real command line."""
+
+import csv
+import io
+import json
+import subprocess
+
+import numpy as np
+import pytest
+import soundfile
+from detecting import RATE, mixture
+from support import COMMAND, json_lines, run
+
+import soundscene
+from soundscene import Excerpt, Segment
+from soundscene.formats.results import segment_lines
+from soundscene.report.cuts import cut_segments
+from soundscene.report.pages import explanation_page
+from soundscene.report.timeline import timeline_figure
+
+QUICK = "--system", "logmel", "--set", "mixtures=100"
+
+
+@pytest.fixture(scope="module")
+def files(detector, tmp_path_factory):
+    """A detector, a recording of both its classes, and one of neither."""
+    folder, rng = tmp_path_factory.mktemp("applying"), np.random.default_rng(60)
+    detector.save(folder / "d.scene")
+    for name, events in (("both", [(2, 4, "beep"), (3, 5, "chirp")]), ("none", [])):
+        soundfile.write(folder / f"{name}.wav", mixture(rng, 8, events).samples, RATE)
+    return folder / "d.scene", folder / "both.wav", folder / "none.wav"
+
+
+def test_train_says_what_is_background_and_keeps_its_measure(labelled_folder, tmp_path):
+    done = run("train", labelled_folder, "--false-alarms", 5, "-o", tmp_path / "m.scene", *QUICK)
+    assert "the unlabelled rest of 9 recordings, and 1 clip with no class" in done.stderr
+    assert "too little background to promise 5 false alarms an hour" in done.stderr
+    measured = soundscene.load(tmp_path / "m.scene").measured
+    assert f"Mean average precision  {measured.mean_average_precision:.3f}" in done.stdout
+    assert (measured.accuracy, len(measured.false_alarms)) == (None, 2)
+
+
+def test_several_labels_get_a_detector_unasked(labelled_folder, tmp_path):
+    names = ["a;b", "a", "background"]
+    rows = (f"{labelled_folder / f'{n}.wav'},0,2,{names[n % 3]}\n" for n in range(9))
+    (table := tmp_path / "t.csv").write_text("path,start,end,label\n" + "".join(rows))
+    done = run("train", table, "-o", tmp_path / "m.scene", "--no-evaluate", *QUICK)
+    for words in (
+        "this is a detector",
+        "Background: 3 clips",
+        "rest of the recordings is left out",
+    ):
+        assert words in done.stderr
+    assert soundscene.load(tmp_path / "m.scene").classes == ["a", "b"]
+
+
+def test_evaluate_scores_each_class_and_plays_the_false_alarms(files, tmp_path):
+    model, both, _ = files
+    (table := tmp_path / "t.csv").write_text(f"path,start,end,label\n{both},2,4,beep\n")
+    outputs = "--report", tmp_path / "r.html", "--predictions", tmp_path / "p.csv"
+    done = run("evaluate", table, "--model", model, "--json", *outputs)
+    [result] = json.loads(done.stdout)["results"]
+    beep, chirp = result["per_class"]
+    assert (result["mean_average_precision"], beep["recall"], chirp["recall"]) == (1, 1, None)
+    assert beep["false_alarms"] == 0 < 450 <= chirp["false_alarms"]
+    page = (tmp_path / "r.html").read_text()
+    assert (page.count("<audio"), page.count("<img")) == (1, 1)
+    assert len((tmp_path / "p.csv").read_text().splitlines()) == 9
+
+
+def test_predict_lists_every_class_and_takes_thresholds(files, tmp_path):
+    both, none = json_lines(run("predict", *files, "--format", "json").stdout)
+    assert list(both) == ["file", "labels", "probabilities"]
+    assert (sorted(both["labels"]), none["labels"]) == (["beep", "chirp"], [])
+    run("predict", *files, "--format", "csv", "--threshold", "beep=1", "-o", tmp_path / "p.csv")
+    assert soundscene.read_dataset(tmp_path / "p.csv").labels == ["chirp", "background"]
+    assert "takes P or CLASS=P" in run("predict", *files, "--threshold", "x", status=2).stderr
+
+
+def test_listen_gives_the_events_of_timeline_which_cuts_them_out(files, tmp_path):
+    model, both, _ = files
+    extras = "--cut", tmp_path / "cuts", "--plot", tmp_path / "t.png"
+    read = json_lines(run("timeline", model, both, "--format", "json", *extras).stdout)
+    samples = soundfile.read(both, dtype="int16")[0]
+    command = [*COMMAND, "listen", model, "-", "--rate", str(RATE)]
+    done = subprocess.run(command, input=samples.tobytes(), capture_output=True, check=True)
+    assert [event["label"] for event in read] == ["beep", "chirp"]
+    for heard, event in zip(json_lines(done.stdout), read, strict=True):
+        assert heard == pytest.approx({key: event[key] for key in heard})
+        [cut] = (tmp_path / "cuts" / event["label"]).iterdir()
+        expected = samples[round(event["start"] * RATE) : round(event["end"] * RATE)]
+        np.testing.assert_array_equal(soundfile.read(cut, dtype="int16")[0], expected)
+
+
+def test_cuts_stay_in_their_folder_and_replace_nothing(files, tmp_path):
+    timelines = [(Excerpt(files[1]), [Segment(1, 2, name, 0.5) for name in ("../a", "..", "nul")])]
+    assert cut_segments(timelines, tmp_path / "cuts") == 3
+    assert {path.parents[1] for path in tmp_path.rglob("*.wav")} == {tmp_path / "cuts"}
+    with pytest.warns(soundscene.Note, match="already had 3 files"):
+        assert cut_segments(timelines, tmp_path / "cuts") == 0
+
+
+def test_a_raven_table_counts_whole_files_that_end_without_an_event(files):
+    results = [(str(files[2]), []), (str(files[1]), [Segment(1, 2, "beep", 0.9)])]
+    [row] = csv.DictReader(
+        io.StringIO("".join(segment_lines("raven", results, 4000))), delimiter="\t"
+    )
+    assert (float(row["Begin Time (s)"]), float(row["File Offset (s)"])) == (9, 1)
+
+
+def test_the_plot_has_a_lane_for_each_class_even_without_events(detector, files):
+    lanes, _ = timeline_figure(detector, files[2], []).axes
+    assert [label.get_text() for label in lanes.get_yticklabels()] == ["beep", "chirp"]
+    assert lanes.get_xlim() == (0, 8)
+
+
+def test_the_explanation_says_when_nothing_is_reported(detector, files):
+    assert "reports no class" in explanation_page(detector, title="", clip=files[2])
+
+
+def test_an_export_gives_the_windows_probabilities(detector, files, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    soundscene.export(detector, tmp_path / "d.onnx")
+    samples = soundfile.read(files[1], dtype="float32", start=3 * RATE, frames=RATE)[0]
+    session = onnxruntime.InferenceSession(tmp_path / "d.onnx")
+    [probabilities] = session.run(["probabilities"], {"waveform": samples[None]})
+    expected = detector.predict_proba([soundscene.Audio(samples, RATE)])
+    np.testing.assert_allclose(probabilities, expected, atol=0.01)

@@ -161,6 +161,8 @@ def test_predict_imports_no_scikit_learn(model_file, files):
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "soundscene.model.model" in imported
     assert "sklearn" not in imported
+    assert "numba" not in imported  # A few short files would not repay it, nor SciPy's FFT.
+    assert "scipy.special" not in imported
 
 
 def test_features_are_those_of_extract(files, tmp_path):

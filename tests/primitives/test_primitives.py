@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.fft
 import scipy.linalg
 from graphs import through_onnx
 from hypothesis import given
@@ -13,9 +14,10 @@ from hypothesis import strategies as st
 
 from soundscene.features.hog import mean_hog
 from soundscene.features.mel import log_mel
+from soundscene.primitives.dispatch import uncompiled
 from soundscene.primitives.histograms import row_histograms
 from soundscene.primitives.matrices import inverse, logarithm
-from soundscene.primitives.spectra import frames, power_spectra
+from soundscene.primitives.spectra import fast_size, frames, power_spectra
 from soundscene.primitives.stencils import stencil
 
 
@@ -25,6 +27,7 @@ def noise(*shape):
 
 def both_forms_give(expected, formula, values, atol=1e-5):
     np.testing.assert_allclose(formula(values), expected, atol=atol, rtol=1e-4)
+    np.testing.assert_allclose(uncompiled(formula)(values), expected, atol=atol, rtol=1e-4)
     np.testing.assert_allclose(through_onnx(formula, values), expected, atol=atol, rtol=1e-4)
 
 
@@ -82,6 +85,11 @@ def test_power_spectra_are_numpy_s_at_any_size(length, padding):
 def test_the_traced_log_mel_is_the_fused_one(rate, options):
     x = noise(rate // 3)
     both_forms_give(log_mel(x, rate, **options), lambda x: log_mel(x, rate, **options), x, 2e-3)
+
+
+@given(st.integers(1, 200_000))
+def test_the_fast_size_is_scipy_s(least):
+    assert fast_size(least) == scipy.fft.next_fast_len(least, real=True)
 
 
 def test_row_histograms_are_numpy_s():

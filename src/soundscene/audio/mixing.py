@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from soundscene.audio.clips import full_scale
 from soundscene.base.arrays import Floats, compiled
+from soundscene.primitives.dispatch import traced_as
 
 _DEAD_POWER = 1e-4  # 40 dB under the loudest channel.
 _OPPOSITE_CORRELATION = -0.8
@@ -19,10 +20,7 @@ def mono(frames: NDArray[Any]) -> Floats:
     if frames.shape[1] == 1:
         only: Floats = np.multiply(frames[:, 0], 1 / full_scale(frames), dtype=np.float32)
         return only
-    weights = (channel_weights(frames) / full_scale(frames)).astype(np.float32)
-    mixed = np.empty(len(frames), np.float32)
-    _weighted_sum(np.ascontiguousarray(frames).reshape(-1), weights, mixed)
-    return mixed
+    return _mixed(frames, (channel_weights(frames) / full_scale(frames)).astype(np.float32))
 
 
 def channel_weights(frames: NDArray[Any]) -> Floats:
@@ -38,6 +36,18 @@ def channel_weights(frames: NDArray[Any]) -> Floats:
     opposite = covariance[loudest] < _OPPOSITE_CORRELATION * np.sqrt(power * power[loudest])
     weights: Floats = np.where(opposite, -1.0, 1.0) * live / live.sum()
     return weights
+
+
+def _by_product(frames: NDArray[Any], weights: Floats) -> Floats:
+    with np.errstate(all="ignore"):  # The caller reports samples that are not finite.
+        return frames.astype(np.float32) @ weights
+
+
+@traced_as(_by_product, spares_numba=True)
+def _mixed(frames: NDArray[Any], weights: Floats) -> Floats:
+    mixed = np.empty(len(frames), np.float32)
+    _weighted_sum(np.ascontiguousarray(frames).reshape(-1), weights, mixed)
+    return mixed
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain
@@ -11,7 +11,7 @@ from typing import Annotated, Literal, TypeVar
 
 from typer import Argument, Option
 
-from soundscene.audio.clips import Excerpt, size_of
+from soundscene.audio.clips import Clip, Excerpt, size_of
 from soundscene.audio.zones import find_zone, read_stamps
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import replacing, write_text
@@ -22,8 +22,11 @@ from soundscene.cli.session import check_folder, check_output, network_files, sa
 from soundscene.datasets.files import audio_files, is_folder
 from soundscene.formats.results import event_lines, prediction_lines, segment_lines, window_lines
 from soundscene.model.results import Segment
+from soundscene.primitives.dispatch import uncompiled
 
 Result = TypeVar("Result")
+
+_FEW_FILES, _FEW_BYTES = 32, 2**23
 
 
 def predict(
@@ -48,7 +51,8 @@ def predict(
         kind = Kind.LABELS if format == "dcase" else Kind.PREDICTIONS
         check_output(output, kind, [model_file, *files], force)
         clips = list(map(run.clip, files))
-        results = _by_name(files, run.workers.map("Classifying", model.classify, clips, size_of))
+        classify = _suited_to(files, model.classify)
+        results = _by_name(files, run.workers.map("Classifying", classify, clips, size_of))
         if format == "table":
             table = text.detection_table if model.is_detector else text.prediction_table
             run.write(table(results), output)
@@ -107,7 +111,8 @@ def timeline(
             check_output(plot, Kind.FIGURE, [model_file, *files], force)
         stamps = read_stamps(files, *zones)
         starts = {str(file): stamp.start for file, stamp in zip(files, stamps, strict=True)}
-        clips, follow = list(map(run.clip, files)), partial(model.timeline, smoothing=smoothing)
+        clips = list(map(run.clip, files))
+        follow = _suited_to(files, partial(model.timeline, smoothing=smoothing))
         job = f"timeline {model.checksum()} {smoothing}"
         with resumable(output, job, follow, list[Segment], clips, run.workers) as found:
             results = list(_by_name(files, found))
@@ -238,6 +243,12 @@ def features(
         with replacing(output) as file:
             np.savez(file, features=descriptors, files=[str(files[index]) for index in usable])
         say(f"Saved {output}: features of shape {descriptors.shape}.")
+
+
+def _suited_to(files: list[Path], job: Callable[[Clip], Result]) -> Callable[[Clip], Result]:
+    """The job, without compiled loops if so little sound would not repay loading them."""
+    is_short = len(files) <= _FEW_FILES and sum(map(size_of, files)) <= _FEW_BYTES
+    return uncompiled(job) if is_short else job
 
 
 def _by_name(

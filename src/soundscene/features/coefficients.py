@@ -8,7 +8,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 import pywt
-import scipy.fft
+import scipy
 
 from soundscene.base.arrays import Floats
 from soundscene.features.views import across_time

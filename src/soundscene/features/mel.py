@@ -4,10 +4,9 @@ from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
-import scipy.fft
 
 from soundscene.base.arrays import Floats
-from soundscene.primitives.spectra import Filters, filtered_spectra
+from soundscene.primitives.spectra import Filters, fast_size, filtered_spectra
 
 MelScale: TypeAlias = Literal["htk", "slaney"]
 
@@ -29,7 +28,7 @@ def mel_edges(bands: int, highest: float, scale: MelScale = "htk") -> Floats:
 def fft_size(frame_length: int, rate: int, edges: Floats) -> int:
     """The first fast, even FFT size that holds a frame and leaves no mel band without a bin."""
     least = max(frame_length, int(1.5 * rate / edges[2]))  # The lowest band is the narrowest.
-    return 2 * scipy.fft.next_fast_len((least + 1) // 2, real=True)
+    return 2 * fast_size((least + 1) // 2)
 
 
 def log_mel(

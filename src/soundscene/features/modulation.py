@@ -3,8 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
-from scipy.linalg import block_diag
 
 from soundscene.base.arrays import Floats
 from soundscene.features.views import (
@@ -16,12 +14,13 @@ from soundscene.features.views import (
     slower,
     triangles,
 )
-from soundscene.primitives.spectra import power_spectra
+from soundscene.primitives.spectra import fast_size, power_spectra
 from soundscene.primitives.stencils import Patch, stencil
 
 _RHYTHM_EDGES = np.unique(np.geomspace(1, 125, 20).round()).astype(int)  # In fifths of a hertz.
 _TOTAL_POWER_WEIGHT = 10.0
 _OCTAVES = 6
+_RIPPLE_PERIODS = (2.5, 5, 10, 20, np.inf)  # In bands; the last is the envelope itself.
 _HALF = np.float32(0.5)
 
 
@@ -56,7 +55,7 @@ def rhythm(views: Views) -> Floats:
     """
     envelopes = centred(np.sqrt(np.sqrt(pooled(views.power, 8))))
     frames = envelopes.shape[1]
-    size = scipy.fft.next_fast_len(max(frames, 250), real=True)
+    size = fast_size(max(frames, 250))
     spectrum: Floats = np.log(_rhythm_bands(size) @ power_spectra(envelopes, size) / frames + 1e-6)
     return spectrum.T
 
@@ -88,7 +87,7 @@ def _rhythm_bands(size: int) -> Floats:
 def _ripple_filters(bands: int) -> tuple[Floats, Floats]:
     """Gabor filters across the bands, each a real and an imaginary row, and their pooling."""
     filters, pooling = [], []
-    for period in (2.5, 5, 10, 20, np.inf):  # In bands; the last is the envelope itself.
+    for period, own_rows in zip(_RIPPLE_PERIODS, np.eye(len(_RIPPLE_PERIODS)), strict=True):
         width = 0.45 * period if period < np.inf else 3
         centres = np.linspace(0, bands - 1, int(bands / max(width, 1.5) / 1.9) + 2)
         offsets = np.arange(bands) - centres[:, None]
@@ -97,10 +96,10 @@ def _ripple_filters(bands: int) -> tuple[Floats, Floats]:
         bell /= bell.sum(axis=1, keepdims=True)
         gabor = bell * np.exp(2j * np.pi * offsets / period)
         filters.append(gabor - bell * gabor.sum(axis=1, keepdims=True) * (period < np.inf))
-        pooling.append(triangles(len(centres), 5))
+        pooling.append(np.kron(own_rows[:, None], triangles(len(centres), 5)))
     stacked = np.vstack(filters)
     parts = np.stack([stacked.real, stacked.imag], axis=1).reshape(-1, bands).astype(np.float32)
-    return parts, block_diag(*pooling)
+    return parts, np.hstack(pooling, dtype=np.float32)
 
 
 @stencil((2, 3), step=(2, 1), averaged=True)

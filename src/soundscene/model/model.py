@@ -25,6 +25,7 @@ from soundscene.model.describer import Describer, Window, WindowViews, check_wid
 from soundscene.model.results import Label, Prediction, Segment
 from soundscene.model.stages import FilterBank, Frozen, Fusion, Standardise, count_values
 from soundscene.model.stream import Stream
+from soundscene.primitives.dispatch import uncompiled
 from soundscene.systems.front_ends import Samples
 from soundscene.systems.settings import Branch, Recipe, System
 
@@ -291,7 +292,7 @@ def load(path: PathLike) -> Model:
     """Read a model file. Nothing in the file is run, and a damaged one is refused."""
     model = read_archive(path, Model)
     try:
-        model.try_out()
+        uncompiled(model.try_out)()
     except SoundsceneError as error:
         raise InputError(f"{path}: {error}") from error
     except (ValueError, IndexError) as error:

@@ -32,7 +32,7 @@ def _scattered(bins: Floats, weights: Floats, count: int) -> Floats:
     return sums.astype(np.float32).reshape(len(bins), count)
 
 
-@traced_as(_scattered)
+@traced_as(_scattered, spares_numba=True)
 def row_histograms(bins: Floats, weights: Floats, count: int) -> Floats:
     """The sum of the weights in each of `count` bins, row by row: (rows, count)."""
     sums = np.zeros((len(bins), count), np.float32)
@@ -43,13 +43,13 @@ def row_histograms(bins: Floats, weights: Floats, count: int) -> Floats:
 def _scattered_and_pooled(
     bins: Floats, weights: Floats, count: int, rows: Cells, columns: Cells
 ) -> Floats:
-    height, width = bins.shape
-    votes = _scattered(bins * width + np.arange(width), weights, count * width)
-    by_column = votes.reshape(-1, width) @ columns.matrix().T
-    return (rows.matrix() @ by_column.reshape(height, -1)).reshape(rows.size, count, -1)
+    places, after = bins * columns.size + columns.before.astype(np.float32), weights * columns.share
+    by_column = _scattered(places, weights - after, count * columns.size)
+    by_column = by_column + _scattered(places + 1, after, count * columns.size)
+    return (rows.matrix() @ by_column).reshape(rows.size, count, -1)
 
 
-@traced_as(_scattered_and_pooled)
+@traced_as(_scattered_and_pooled, spares_numba=True)
 def cell_histograms(
     bins: Floats, weights: Floats, count: int, rows: Cells, columns: Cells
 ) -> Floats:

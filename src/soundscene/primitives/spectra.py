@@ -1,10 +1,12 @@
 """Framing, the FFT, and the two fused with a sparse bank of filters."""
 
+import itertools
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
+import scipy  # Its `fft` is slow to import, and is loaded on first use.
 from numpy.lib.stride_tricks import sliding_window_view
 
 from soundscene.base.arrays import Floats, Integers, compiled
@@ -25,6 +27,12 @@ class Filters(NamedTuple):
         dense = np.zeros((self.size, len(self.rows)), np.float32)
         np.add.at(dense, (self.rows, np.arange(len(self.rows))[:, None]), self.weights)
         return dense
+
+
+@lru_cache(maxsize=64)
+def fast_size(least: int) -> int:
+    """The first size from `least` on with no prime factor over 5, as the FFT is fastest there."""
+    return next(size for size in itertools.count(least) if 30 ** size.bit_length() % size == 0)
 
 
 def _joined_blocks(signal: Floats, length: int, step: int) -> Floats:
@@ -72,7 +80,7 @@ def _unit_circle(steps: Integers, period: int) -> tuple[Floats, Floats]:
 @traced_as(_two_factor_power)
 def power_spectra(rows: Floats, size: int) -> Floats:
     """|DFT|^2 of each real row, padded with zeros to `size`: (size // 2 + 1, rows)."""
-    spectra = scipy.fft.rfft(rows, size)
+    spectra = np.fft.rfft(rows, size, norm="forward") * size  # Unscaled, it works in float64.
     power: Floats = (spectra.real**2 + spectra.imag**2).T
     return power
 
@@ -95,7 +103,7 @@ def _step_by_step(
     return filters.matrix() @ (np.sqrt(power) if magnitude else power)
 
 
-@traced_as(_step_by_step)
+@traced_as(_step_by_step, spares_numba=True)
 def filtered_spectra(
     signal: Floats,
     window: Floats,
@@ -128,7 +136,7 @@ def filtered_spectra(
 def _fill_frames(
     samples: Floats, start: int, step: int, window: Floats, difference: np.float32, frames: Floats
 ) -> None:
-    """Write pre-differenceed, windowed frames that begin at start, start + step, ..."""
+    """Write differenced, windowed frames that begin at start, start + step, ..."""
     length = len(window)
     for row in range(len(frames)):
         begin, frame = start + row * step, frames[row]

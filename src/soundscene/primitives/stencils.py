@@ -60,7 +60,7 @@ def _on_slices(image: Floats, stencil: Stencil, rows: int, columns: int) -> Floa
     return np.stack([x.mean(axis=1, keepdims=True) if stencil.averaged else x for x in outputs])
 
 
-@traced_as(_on_slices)
+@traced_as(_on_slices, spares_numba=True)
 def _in_one_loop(image: Floats, stencil: Stencil, rows: int, columns: int) -> Floats:
     loop, outputs = _loop_of(stencil)
     out = np.empty((outputs, rows, 1 if stencil.averaged else columns), np.float32)

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Annotated, ClassVar, TypeAlias
 
 import numpy as np
-import scipy.fft
+import scipy
 from msgspec import Meta
 from msgspec.structs import asdict
 

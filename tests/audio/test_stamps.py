@@ -163,6 +163,12 @@ def test_metadata_outranks_a_name_and_says_so(tmp_path):
         assert text_of(*read_stamps([path])) == "2024-01-31T05:30:00+00:00"
 
 
+def test_a_triggered_audiomoth_recording_is_noted(tmp_path):
+    with pytest.warns(Note, match="053000T.WAV: a triggered AudioMoth recording"):
+        assert text_of(*read_stamps([wav(tmp_path / "20240131_053000T.WAV")]))
+    assert not read_stamp(wav(tmp_path / "20240131_053000UTC.WAV")).doubt
+
+
 def test_a_file_with_no_time_is_named_whatever_its_modification_time(tmp_path):
     os.utime(path := wav(tmp_path / "pond.wav"), (1.7e9, 1.7e9))
     with pytest.warns(Note, match="pond.wav: no clock time"):

@@ -79,6 +79,7 @@ def test_summary_shows_text_and_plays_audio(show, odd_model, write_scene, tmp_pa
     page = show(summary_page(summarise(odd_model, tmp_path), title=MARKUP))
     assert page.inner_text("h1") == page.locator("h4").first.inner_text() == MARKUP
     assert page.get_by_alt_text(f"A calendar of {MARKUP}").count() == 2
+    expect(page.locator("td.period").first).to_have_css("overflow-wrap", "normal")
     player = page.locator("audio").first
     player.evaluate("one => one.play()")
     expect(player).to_have_js_property("ended", True)

@@ -85,3 +85,12 @@ def test_little_is_never_rounded_to_none_nor_most_to_all():
     assert [one[:-2] for one in shares] == ["0", "0.004", "0.4", "1", "50", "over 99", "100"]
     lengths = (" ".join(time_text(one).split()) for one in (0, 0.2, 59.7))
     assert list(lengths) == ["none", "under 1 s", "60 s"]
+
+
+def test_a_site_s_sentences_stand_apart(model, sites_of):
+    days = (0, *range(100, 900, 30), 1000)
+    [site] = sites_of([("pond", DAWN + timedelta(day), "rain", True) for day in days])
+    site.repeated = 60
+    words = words_of(summary_page(Summary(model, [site]), audio=False))
+    assert "left out. Times are" in words
+    assert "local time. The calendars show only the last 732 days. The calendars shorten" in words

@@ -146,3 +146,13 @@ def test_lengths_of_intervals(text, seconds):
 def test_a_length_that_does_not_fit_the_day_is_refused(text):
     with pytest.raises(UsageError, match="must divide a day"):
         interval_length(text)
+
+
+def test_an_event_at_a_file_s_start_counts_though_the_file_before_ran_a_little_over():
+    began = datetime(2024, 5, 1, 5)
+    files = [
+        (began, [(60, "a", True, 1e-2)]),
+        (began + timedelta(seconds=59.8), [(9, "b", True, 1e-2)]),
+    ]
+    [tally] = site_of(files, "1h").intervals.values()
+    assert tally.events == {"a": 1, "b": 1}

@@ -60,6 +60,7 @@ _AUDIOMOTH_COMMENT = re.compile(
     + rf"(?:\(UTC(?:{_OFFSET})?\) )?(?:by AudioMoth|during deployment)"
 )
 _AUDIOMOTH_SERIAL = re.compile(r"AudioMoth ([0-9A-F]{16})")
+_TRIGGERED_NAME = re.compile(r"\d{8}_\d{6}T$")  # An AudioMoth's T.WAV file.
 _WAMD_SERIAL, _WAMD_TIME = 2, 5
 _BEXT_TIME = slice(320, 338)
 
@@ -95,6 +96,11 @@ def read_stamp(path: PathLike) -> Stamp:
         doubt = "dated 1970, 1980 or 2000, so the recorder's clock was not set"
     elif named.start and _disagree(start, named.start):
         doubt = "the name and the metadata give different times; using the metadata"
+    elif _TRIGGERED_NAME.search(Path(path).stem):
+        doubt = (
+            "a triggered AudioMoth recording has its quiet parts cut out, so times in it are early "
+            "and shares too high: first expand it with AudioMoth's app"
+        )
     elif named.start and not start.tzinfo:
         start = start.replace(tzinfo=named.start.tzinfo)
     return Stamp(start, serial, named.prefix, doubt)

@@ -20,9 +20,7 @@ from soundscene.summary.examples import Examples
 from soundscene.summary.hearing import Heard, hear
 from soundscene.summary.intervals import HOUR, interval_length
 from soundscene.summary.sites import Recording, place
-from soundscene.summary.tally import Tallies, Tally, tallied, total
-
-_ROUNDING = 1.0  # Names give whole seconds, so consecutive files may seem to overlap by so much.
+from soundscene.summary.tally import ROUNDING, Tallies, Tally, tallied, total
 
 
 @dataclass
@@ -142,7 +140,7 @@ def by_site(
     for index, heard in found:
         path, name, began = recordings[index]
         site = sites.setdefault(name, Site(name, began, began))
-        if site.add(recordings[index], heard, every) >= min(_ROUNDING, heard.seconds):
+        if site.add(recordings[index], heard, every) >= min(ROUNDING, heard.seconds):
             overlapping.append(str(path))
     if not sites:
         raise InputError("there is no file that can be read and placed at a time and a site")

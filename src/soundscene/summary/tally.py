@@ -14,6 +14,8 @@ from soundscene.model.results import SILENT, Label
 from soundscene.summary.hearing import Heard, is_unfamiliar
 from soundscene.summary.intervals import pieces
 
+ROUNDING = 1.0  # Names give whole seconds, so consecutive files may seem to overlap by so much.
+
 
 @dataclass(slots=True)
 class Tally:
@@ -80,11 +82,12 @@ def tallied(heard: Heard, began: datetime, every: timedelta, skip: float = 0.0) 
         for tally, length in overlaps(*span):
             tally.unfamiliar += length
     for segment in heard.segments:
+        is_new = segment.start >= skip or skip < ROUNDING
         for index, (tally, length) in enumerate(overlaps(segment.start, segment.end)):
             _add(tally.seconds, segment.label, length)
             if is_unfamiliar(segment):
                 _add(tally.doubtful, segment.label, length)
-            if index == 0 and segment.start >= skip and segment.label != SILENT:
+            if index == 0 and is_new and segment.label != SILENT:
                 tally.events[segment.label] += 1
     return dict(tallies)
 

@@ -100,6 +100,7 @@ def test_a_detector_s_rows_are_python_s_events(detector, page, folder):
     soundscene.export(detector, folder / "detector.onnx")
     page.set_input_files("#model", folder / "detector.onnx")
     expect(page.locator("#status")).to_contain_text("Ready", timeout=60_000)
+    expect(page.locator("#recording")).to_have_value("")
     samples = np.concatenate([sound(name, 2) for name in ("rain", "seashore", "birdsong")])
     soundfile.write(path := folder / "events.wav", samples, RATE, "FLOAT")
     events, hop = detector.timeline(path), detector.clip_hop

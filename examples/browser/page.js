@@ -58,6 +58,7 @@ function handle(id, type, action) {
 handle("model", "change", async (file) => {
   await stop();
   clear();
+  element("recording").value = ""; // Or choosing the same recording again would do nothing.
   model = null;
   model = await load(new Uint8Array(await file.arrayBuffer()));
   say(`Ready. The model knows: ${model.classes.join(", ")}.`);

@@ -1,11 +1,12 @@
 import json
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from support import RATE, run, scenes, sound, spectrogram
+from support import COMMAND, RATE, run, scenes, sound, spectrogram
 
 import soundscene
 from soundscene import Audio, InputError, UsageError
@@ -56,6 +57,13 @@ def test_the_command_writes_the_model_and_says_what_it_costs(model, exported):
     assert f"{path.stat().st_size / 1000:.0f} kB" in printed
     assert f"float32 (1, {round(model.analysis.window * RATE)})" in printed
     assert "million multiply-accumulates" in printed
+
+
+@pytest.mark.skipif(not Path("/dev/stdout").exists(), reason="there is no /dev/stdout")
+def test_a_pipe_gets_the_file_and_nothing_else(model_file, exported):
+    command = [*COMMAND, "export", model_file, "-o", "/dev/stdout"]
+    piped = subprocess.run(command, capture_output=True, check=True, timeout=240).stdout
+    assert piped == exported[0].read_bytes()
 
 
 def test_the_graph_is_standard_with_fixed_shapes_and_says_what_the_host_must_do(model, exported):

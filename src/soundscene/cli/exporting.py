@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from soundscene.base.files import is_stream
 from soundscene.base.outputs import Kind
 from soundscene.cli import detecting, options, text
 from soundscene.cli.session import check_output, say, session
@@ -35,5 +36,6 @@ def export(
                 f"{made.multiply_accumulates / 1e6:.1f} million multiply-accumulates a window",
             ),
         ]
-        run.write(text.columns(facts))
+        if not is_stream(output):  # The model may have gone to standard output.
+            run.write(text.columns(facts))
         say(f"Saved {output}. In ONNX Runtime it gave the model's verdicts on generated sounds.")

@@ -30,7 +30,7 @@ _TOLERANCE = 0.01
 
 @dataclass(frozen=True)
 class Export:
-    """What an exported file takes and costs. Only those of matrix products are counted."""
+    """What an exported file takes and costs. The multiply-accumulates are of matrix products."""
 
     bytes: int
     sample_rate: int

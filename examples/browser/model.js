@@ -2,6 +2,7 @@
 import * as ort from "./node_modules/onnxruntime-web/dist/ort.wasm.bundle.min.mjs";
 
 ort.env.wasm.numThreads = 1;
+const logit = (p) => Math.log((p + 1e-30) / (1 - p + 1e-8));
 
 /** The model in an ONNX file's bytes: its metadata, and `run` for one window of samples. */
 export async function load(bytes) {
@@ -41,7 +42,6 @@ export function* windows(samples, length, hop) {
 
 /** A detector's verdict on a moment, from the mean logits of the windows that hear it. */
 export function joined(verdicts) {
-  const logit = (p) => Math.log((p + 1e-30) / (1 - p + 1e-8));
   const meanLogit = (index) =>
     verdicts.reduce((sum, one) => sum + logit(one.probabilities[index]), 0) / verdicts.length;
   return {
@@ -49,6 +49,25 @@ export function joined(verdicts) {
     familiar: verdicts.some((one) => one.familiar),
     silent: verdicts.some((one) => one.silent),
   };
+}
+
+/**
+ * Takes a detector's joined verdicts in turn, and calls `onFound(verdict, index)` for each that is in
+ * an event of that class. An event's faint beginning is found only once it reaches the threshold.
+ */
+export function eventFinder({ thresholds, release }, onFound) {
+  const runs = thresholds.map(() => ({ waiting: [], isEvent: false }));
+  return (verdict) =>
+    thresholds.forEach((threshold, index) => {
+      const [p, run] = [verdict.probabilities[index], runs[index]];
+      if (verdict.silent || logit(p) < logit(threshold) - release) {
+        runs[index] = { waiting: [], isEvent: false };
+        return;
+      }
+      run.waiting.push(verdict);
+      run.isEvent ||= p >= threshold;
+      if (run.isEvent) for (const one of run.waiting.splice(0)) onFound(one, index);
+    });
 }
 
 /** Calls `onWindow(start, window)` every `hop` samples of the microphone. Returns what stops it. */

@@ -1,20 +1,21 @@
 // The page's controls and its table. What a host needs is in model.js.
-import { decode, joined, listen, load, windows } from "./model.js";
+import { decode, eventFinder, joined, listen, load, windows } from "./model.js";
 
 const MOST_LIVE_ROWS = 50;
 const element = (id) => document.getElementById(id);
 const say = (text) => (element("status").textContent = text);
-let model, stopListening;
+let model, stopListening, findEvents;
 let hearing = []; // The windows that hear the newest moment, each with its end.
 
-function describe({ probabilities, familiar, silent }) {
+function describe({ probabilities, familiar, silent, found }) {
   if (silent) return "silent";
-  // A detector has a threshold per class. A classifier names its most probable one.
-  const least = (index) => model.thresholds?.[index] ?? Math.max(...probabilities);
-  const heard = probabilities.flatMap((p, index) =>
-    p >= least(index) ? `${model.classes[index]} (${Math.round(100 * p)} %)` : [],
-  );
+  const heard = found.map((i) => `${model.classes[i]} (${Math.round(100 * probabilities[i])} %)`);
   return (heard.join(", ") || "none of the classes") + (familiar ? "" : ", unfamiliar");
+}
+
+function addClass(verdict, index) {
+  verdict.found.push(index);
+  verdict.row.cells[1].textContent = describe(verdict);
 }
 
 async function hear(start, window, place) {
@@ -25,16 +26,19 @@ async function hear(start, window, place) {
 
 function addRow(start, place, took = "") {
   hearing = hearing.filter(({ end }) => end > start + model.hop_samples / 2);
-  const verdict = model.thresholds ? joined(hearing) : hearing.at(-1);
   const row = element("windows").insertRow(place);
+  const verdict = { ...(findEvents ? joined(hearing) : hearing.at(-1)), row, found: [] };
   row.dataset.probabilities = JSON.stringify(verdict.probabilities);
   for (const text of [`${(start / model.sample_rate).toFixed(1)} s`, describe(verdict), took]) {
     row.insertCell().textContent = text;
   }
+  if (findEvents) findEvents(verdict);
+  else addClass(verdict, verdict.probabilities.indexOf(Math.max(...verdict.probabilities)));
 }
 
 function clear() {
   hearing = [];
+  findEvents = model?.thresholds && eventFinder(model, addClass);
   element("windows").replaceChildren();
 }
 

@@ -104,6 +104,7 @@ def test_a_detector_gives_python_s_probabilities_and_carries_its_thresholds(dete
     thresholds = dict(zip(facts["classes"], facts["thresholds"], strict=True))
     assert thresholds == detector.thresholds | {"rain": 0.9}
     assert facts["hop_samples"] == facts["window_samples"] / 4
+    assert facts["release"] == detector.decision.release
 
 
 def test_what_has_no_onnx_form_is_refused_by_name(tmp_path):

@@ -18,6 +18,7 @@ from soundscene.base.files import PathLike, replacing
 from soundscene.base.outputs import Kind, check_replaceable
 from soundscene.features.views import Views
 from soundscene.model.analysis import AudioAnalysis, is_dither
+from soundscene.model.decisions import Sigmoid
 from soundscene.model.model import Model
 from soundscene.systems.front_ends import Samples
 
@@ -91,8 +92,9 @@ def _metadata(model: Model, analysis: AudioAnalysis, samples: int) -> dict[str, 
         "hop_samples": round(model.clip_hop * analysis.rate),
         "weigh_by_power": analysis.pieces > 1,
     }
-    if model.is_detector:
+    if isinstance(model.decision, Sigmoid):
         facts["thresholds"] = list(model.thresholds.values())
+        facts["release"] = model.decision.release
     return {key: json.dumps(value) for key, value in facts.items()}
 
 

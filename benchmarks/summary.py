@@ -11,7 +11,8 @@ from msgspec.structs import replace
 import soundscene
 from benchmarks.data import locate
 from benchmarks.running import ONE_THREAD, SOUNDSCENE, process, run_parts, table
-from soundscene.model.model import MOST_CLASSES, Measured
+from soundscene.model.model import MOST_CLASSES
+from soundscene.model.provenance import Measured
 from soundscene.report.summary import summary_page
 from soundscene.summary.intervals import HOUR
 from soundscene.summary.sites import Recording

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from soundscene import Segment, Summary
-from soundscene.model.model import Measured
+from soundscene.model.provenance import Measured
 from soundscene.report.summary import SiteView, share_text, summary_page, time_text
 from soundscene.summary.hearing import Heard
 from soundscene.summary.intervals import HOUR

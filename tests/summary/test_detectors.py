@@ -4,7 +4,7 @@ import soundfile
 from support import RATE, run, scenes, sound
 
 import soundscene
-from soundscene.model.model import Measured
+from soundscene.model.provenance import Measured
 from soundscene.report.summary import summary_page
 
 # Two birds over rain, and the second runs across six o'clock.

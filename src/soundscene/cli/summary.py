@@ -14,7 +14,7 @@ from soundscene.base.errors import UsageError
 from soundscene.base.files import is_stream, write_text
 from soundscene.base.outputs import Kind
 from soundscene.base.wording import percent
-from soundscene.cli import options, text
+from soundscene.cli import detecting, options, text
 from soundscene.cli.session import check_output, say, session
 from soundscene.datasets.files import audio_files
 from soundscene.formats.cells import csv_line
@@ -55,6 +55,7 @@ def summary(
     ] = None,
     timezone: options.Timezone = None,
     recorder_timezone: options.RecorderTimezone = None,
+    thresholds: options.Thresholds = None,
     smoothing: options.Smoothing = None,
     channel: options.Channel = None,
     jobs: options.Jobs = None,
@@ -68,14 +69,13 @@ def summary(
     """
     with session(jobs, channel, scheduler) as run:
         from soundscene.cli.journal import resumable
-        from soundscene.model.model import load
         from soundscene.summary.hearing import Heard, hear
         from soundscene.summary.intervals import interval_length
         from soundscene.summary.sites import place
         from soundscene.summary.summary import Summary, by_site
 
         length, zones = interval_length(every), (find_zone(timezone), find_zone(recorder_timezone))
-        model, files = load(model_file), audio_files(paths)
+        model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
         check_output(output, Kind.SUMMARY, [model_file, *files], force)
         check_output(report, Kind.REPORT, [model_file, *files], force)
         if output and report and output.resolve() == report.resolve():

@@ -14,7 +14,7 @@ from soundscene.base.errors import UsageError
 from soundscene.evaluation import metrics
 from soundscene.evaluation.metrics import Interval
 from soundscene.evaluation.result import Difference, find_column
-from soundscene.model.model import Measured
+from soundscene.model.provenance import Measured
 from soundscene.model.results import Label
 
 

@@ -14,7 +14,7 @@ from soundscene.base.errors import UsageError, some
 from soundscene.evaluation import metrics
 from soundscene.evaluation.metrics import CalibrationCurve, Interval
 from soundscene.learning.fusion import cllr
-from soundscene.model.model import Measured
+from soundscene.model.provenance import Measured
 from soundscene.model.results import Label
 
 _LEAST_PROBABILITY = 1e-15

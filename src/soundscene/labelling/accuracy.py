@@ -10,7 +10,7 @@ from soundscene.base.parallel import Workers
 from soundscene.datasets.reading import read_dataset
 from soundscene.evaluation.cross_validation import cross_validate
 from soundscene.learning.corpus import describe
-from soundscene.model.model import Measured
+from soundscene.model.provenance import Measured
 from soundscene.systems.settings import System
 from soundscene.systems.table import as_detector
 

@@ -29,7 +29,7 @@ _MOST_WINDOWS, _MOST_WINDOWS_TO_SEARCH = 12_000, 2400
 _SEARCHES, _FOLDS = 2, 3
 _TOTAL_WEIGHT = 1200  # Of all the rows, so that the penalty means the same for any number.
 _MIXTURES_SHARE = 0.5  # Of the real trials' weight.
-_USUAL_SLOPE, _USUAL_THRESHOLD = 2.0, 0.45 * MARGIN  # For want of held-out scores.
+_USUAL_SLOPE, _USUAL_THRESHOLD = 2.0, 0.65 * MARGIN  # As fitted to mixtures of ESC-50.
 
 
 class _Windows(NamedTuple):

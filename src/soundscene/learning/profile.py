@@ -17,7 +17,8 @@ from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.learning.trainer import Trainer
 from soundscene.model.analysis import first_signal
 from soundscene.model.explanation import as_described, spectrum_of, zone_edges, zone_evidence
-from soundscene.model.model import BandProfile, Model
+from soundscene.model.model import Model
+from soundscene.model.provenance import BandProfile
 
 # Each class gets three pairs; more if the classes are few, and down to one if they are many.
 _PAIRS_PER_CLASS, _FEWEST_PAIRS, _MOST_PAIRS = 3, 24, 150

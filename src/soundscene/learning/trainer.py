@@ -17,7 +17,8 @@ from soundscene.learning.fusion import fit_fusion, mean_fusion
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.model.chain import Familiarity, stacked
 from soundscene.model.decisions import Decision, Softmax
-from soundscene.model.model import Model, Training
+from soundscene.model.model import Model
+from soundscene.model.provenance import Training
 from soundscene.model.stages import Fusion
 from soundscene.systems.settings import Branch, Recipe, System
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from soundscene.audio.clips import Clip, as_clips, size_of
 from soundscene.audio.levels import decibels, envelope
-from soundscene.base.arrays import Floats, Integers
+from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError, SoundsceneError, UsageError, note, some
 from soundscene.base.files import PathLike
 from soundscene.base.outputs import Kind, check_replaceable
@@ -22,6 +22,7 @@ from soundscene.model.archive import checksum_of, read_archive, unusable, write_
 from soundscene.model.chain import Chain, Familiarity, Scores, stacked
 from soundscene.model.decisions import Decision, Scored, Sigmoid
 from soundscene.model.describer import Describer, Window, WindowViews, check_widths
+from soundscene.model.provenance import BandProfile, Measured, Training
 from soundscene.model.results import Label, Prediction, Segment
 from soundscene.model.stages import FilterBank, Frozen, Fusion, Standardise, count_values
 from soundscene.model.stream import Stream
@@ -30,49 +31,6 @@ from soundscene.systems.front_ends import Samples
 from soundscene.systems.settings import Branch, Recipe, System
 
 MOST_CLASSES = 1000
-
-
-class Training(Frozen, frozen=True):
-    """What a model learned from: clips a class, and 48-bit hashes of their audio and groups."""
-
-    counts: tuple[int, ...]
-    fingerprints: Integers
-    groups: Integers
-    seed: int
-
-
-class BandProfile(Frozen, frozen=True):
-    """Which frequencies a model listens to.
-
-    `importance[c, z]` is the evidence for class c, in nats, between `edges[z]` and `edges[z + 1]`
-    hertz. `spectra` holds, for each branch, the mean and deviation of each class's log power:
-    (classes, 2, bands). The classes numbered in `held_out` were measured on windows that the
-    scoring model had not trained on. A detector's `spectra` end with that of its background, if
-    it was trained on any.
-    """
-
-    edges: Floats
-    importance: Floats
-    spectra: tuple[Floats, ...]
-    held_out: tuple[int, ...] = ()
-
-
-class Measured(Frozen, frozen=True):
-    """How the model's system scored on `clips` held-out clips, when `train` cross-validated it.
-
-    A classifier has an `accuracy`, and a detector a `mean_average_precision`; `interval` is that
-    score's 95 % interval. `recall` and `precision` follow the classes, with None where undefined,
-    and so do a detector's `false_alarms` an hour.
-    """
-
-    clips: int
-    accuracy: float | None = None
-    mean_average_precision: float | None = None
-    interval: tuple[float, float] | None = None
-    recall: tuple[float | None, ...] = ()
-    precision: tuple[float | None, ...] = ()
-    false_alarms: tuple[float | None, ...] = ()
-    caveats: tuple[str, ...] = ()
 
 
 class Model(Frozen, frozen=True):

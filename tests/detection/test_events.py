@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
@@ -49,14 +49,14 @@ def test_events_are_runs_of_the_mean_logit_that_reach_the_threshold(values):
 
 
 @given(logits)
+@example([None, 3.0, None])
 def test_a_clip_s_score_and_its_trials_agree_with_its_events(values):
     events, pooled = slow_events(values), DECISION.pooled(scored(values))
     assert bool(events) == (pooled is not None and pooled.logits.item() > LEVEL)
-    if pooled is not None:
-        trials = trials_of(scored(values), (), ["a"], DECISION.release)
-        touched = [any(a < end and start < b for a, b, _ in events) for start, end in trials.spans]
-        assert (trials.logits[:, 0] > LEVEL).tolist() == touched
-        assert (trials.peaks.logits > LEVEL).sum() >= len(events)
+    trials = trials_of(scored(values), (), ["a"], DECISION.release)
+    touched = [any(a < end and start < b for a, b, _ in events) for start, end in trials.spans]
+    assert (trials.logits[:, 0] > LEVEL).tolist() == touched
+    assert (trials.peaks.logits > LEVEL).sum() >= len(events)
 
 
 def test_smoothing_bridges_a_pause():

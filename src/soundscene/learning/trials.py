@@ -46,12 +46,13 @@ class Trials(NamedTuple):
 def trials_of(
     windows: Sequence[Scored], labels: Labels, classes: Sequence[Label], release: float
 ) -> Trials:
-    """The trials of one clip that is not all silent. `release` is the decision stage's."""
-    starts, ends, means = map(np.array, zip(*mean_steps(windows), strict=True))
-    steps, logits = np.column_stack([starts, ends]), means[:, : len(classes)]
+    """The trials of one clip, without those in silence. `release` is the decision stage's."""
+    rows = [(start, end, *mean[: len(classes)]) for start, end, mean in mean_steps(windows)]
+    steps, logits = np.hsplit(np.reshape(rows, (-1, 2 + len(classes))), [2])
+    starts, ends = steps.T
     if isinstance(labels, tuple):
-        first = np.floor(starts[0] / SEGMENT + _NEGLIGIBLE)
-        edges = SEGMENT * np.arange(first, np.ceil(ends[-1] / SEGMENT - _NEGLIGIBLE) + 1)
+        first = np.floor(windows[0].start / SEGMENT + _NEGLIGIBLE)
+        edges = SEGMENT * np.arange(first, np.ceil(windows[-1].end / SEGMENT - _NEGLIGIBLE) + 1)
         spans = np.column_stack([edges[:-1], edges[1:]])
         truth = coverage(spans, labels, classes) > _NEGLIGIBLE
         # A window that hears any of an event may rightly report it.
@@ -67,7 +68,8 @@ def trials_of(
     # Silence parts two steps.
     follows = steps[1:, :1] <= steps[:-1, 1:] + _NEGLIGIBLE
     held = _held(logits, follows, release)
-    best = np.array([held[a:b].max(axis=0) for a, b in np.c_[firsts, lasts][heard]])
+    each = [held[first:last].max(axis=0) for first, last in np.c_[firsts, lasts][heard]]
+    best = np.reshape(each, (-1, len(classes)))
     is_absent = np.column_stack([~is_near, ~is_near.any(axis=1)])
     peaks = _peaks(steps, logits, follows, is_absent)
     return Trials(spans[heard], best, truth[heard], peaks, (ends - starts) @ is_absent)

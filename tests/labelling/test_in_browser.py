@@ -66,6 +66,10 @@ def test_labelling_by_keyboard_survives_a_kill_and_trains(serve, card):
     expect(page.locator("#saved")).to_contain_text("1 skipped")
     assert page.locator(".verdict").all_inner_texts() == [*first[:-1], "Skipped"]
     assert page.locator("script").count() == 1
+    page.keyboard.press("g")  # A skipped window shows no guess, so there is none to accept.
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(f"{CHOSEN} .verdict")).to_have_text(first[-2])
+    assert page.locator(".verdict").last.inner_text() == "Skipped"
     answered = set(page.locator(".file").all_inner_texts())
 
     server.kill()

@@ -1,16 +1,19 @@
 """What the page can ask for, and what nothing else can."""
 
 import io
+import signal
 import socket
 import time
 import warnings
 from contextlib import ExitStack
+from subprocess import PIPE, Popen
+from urllib.request import urlopen
 
 import numpy as np
 import pytest
 import soundfile
 from matplotlib.image import imread
-from support import RATE, run, sound, tone
+from support import COMMAND, RATE, run, sound, tone
 
 import soundscene
 from soundscene.base.parallel import Workers
@@ -36,6 +39,12 @@ class Page:
         reply = self.client.post("/token/state", json={"do": action, **fields}, headers=OWN)
         assert reply.status_code == status, reply.text
         return reply.json
+
+    def measured_state(self):
+        deadline = time.monotonic() + 100
+        while (state := self.state())["isMeasuring"] and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return state
 
     def name_the_screen(self):
         for window in self.state()["windows"]:
@@ -85,16 +94,18 @@ def test_it_guesses_and_gives_the_accuracy_that_evaluate_gives(page, table):
     page.name_the_screen()
     windows = page.do("suggest")["windows"]
     assert sum(window["guess"] == [scene_of(window)] for window in windows) >= 11
-    deadline = time.monotonic() + 100
-    while (state := page.state())["isMeasuring"] and time.monotonic() < deadline:
-        time.sleep(0.1)
-    data = soundscene.read_dataset(table)
+    state, data = page.measured_state(), soundscene.read_dataset(table)
     result = soundscene.evaluate(data.clips, data.labels)
     assert {one["name"]: one["windows"] for one in state["classes"]} == data.class_counts()
     assert state["accuracy"]["measured"]["accuracy"] == result.accuracy
     assert state["accuracy"]["measured"]["interval"] == list(result.interval)
     groups = {(clip.path, group) for clip, group in zip(result.clips, result.groups, strict=True)}
     assert len(groups) == len({clip.path for clip in data.clips}) < len(data.clips)
+    assert "grouped by their file and their sound" in result.split
+
+    header, *rows = table.read_text().splitlines()
+    table.write_text("\n".join([f"{header},group", *(f"{row},one" for row in rows)]))
+    assert page.measured_state()["accuracy"] is None  # A single group cannot be held out.
 
 
 def test_it_guesses_several_classes_at_once(page):
@@ -159,6 +170,20 @@ def test_a_name_in_other_capitals_is_the_same_class(page, table):
     for window, name in zip(page.state()["windows"], ["Great tit", " great  TIT"], strict=False):
         page.do("answer", number=window["number"], classes=[name])
     assert soundscene.read_dataset(table).labels == ["Great tit"] * 2
+    page.do("answer", number=window["number"], classes=["wren", "Wren"])
+    assert soundscene.read_dataset(table).labels == ["Great tit", "wren"]
+    page.do("rename", old="wren", new="Wren")
+    assert soundscene.read_dataset(table).labels == ["Great tit", "Wren"]
+    page.do("rename", old="Wren", new="great tit")
+    assert soundscene.read_dataset(table).labels == ["Great tit"] * 2
+
+
+def test_short_files_in_the_table_do_not_shorten_the_window(open_page, card, table):
+    for name in "ab":
+        soundfile.write(card / f"{name}.wav", sound("rain", 0.2), RATE)
+    rows = ["a.wav,0,0.2", "b.wav,0,0.2", "rain_20240501_000000.wav,0,1"]
+    table.write_text("path,start,end,label\n" + "".join(f"card/{row},rain\n" for row in rows))
+    assert {one["end"] - one["start"] for one in open_page(settings=()).state()["windows"]} == {1}
 
 
 def test_picture_and_sound_are_those_of_the_window_and_channel(open_page, tmp_path):
@@ -231,6 +256,20 @@ def test_each_run_listens_on_loopback_with_a_token_of_its_own(page):
     with one, other:
         assert one.socket.getsockname()[0] == "127.0.0.1"
         assert first.split("/")[3] != second.split("/")[3]
+
+
+def test_the_next_command_trains_on_what_was_heard(card, table):
+    table.write_text("path,start,end,label\ncard/rain_20240501_000000.wav,0,1,rain\n")
+    given = ["--set", "highest=4000", "--channel", "1", "--seed", "3"]
+    command = [*COMMAND, "label", card, "-o", table, *given]
+    with Popen(command, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heed_ctrl_c) as server:
+        urlopen(server.stdout.readline().strip()).close()
+        server.send_signal(signal.SIGINT)
+        assert server.communicate(timeout=100)[1].split()[-6:] == given
+
+
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A job in the background inherits it as ignored.
 
 
 def test_the_command_refuses_what_it_cannot_use(card, table):

@@ -201,3 +201,15 @@ def test_names_that_are_accepted_come_back_as_they_were(path, windows, typed):
 def test_a_name_that_would_be_misread_is_refused(name):
     with pytest.raises(UsageError, match="name"):
         check_readable([frozenset([one]) for one in ("frog", "wren", class_name(name))])
+
+
+def test_a_row_that_is_taken_out_and_put_back_keeps_its_other_cells(path, second):
+    written = f"path,start,end,label,rest_of_file,site,note\n{NAME},1,2,rain,unheard,wood,heavy\n"
+    path.write_text(written)
+    table = LabelTable(path)
+    table.change(table.change({second: None}))
+    assert path.read_text() == written
+    table.change({second: None})
+    path.write_text("label,path,start,end,rest_of_file\n")  # The old cells no longer fit.
+    table.change({second: BIRDS})
+    assert path.read_text().endswith(f"\nbirds,{NAME},1,2,unheard\n")

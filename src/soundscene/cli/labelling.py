@@ -59,4 +59,8 @@ def label(
             server.serve_forever()  # It returns on Ctrl-C.
         say(f"{output} has {counted(len(desk.table.labels), 'labelled window')}.")
         if desk.table.labels:
-            say(f"Next: {text.command_line('train', output, '-o', output.with_suffix('.scene'))}")
+            heard_with = [word for setting in settings or () for word in ("--set", setting)]
+            heard_with += ["--channel", str(channel)] if channel else []
+            heard_with += ["--seed", str(seed)] if seed else []
+            model = output.with_suffix(".scene")
+            say(f"Next: {text.command_line('train', output, '-o', model, *heard_with)}")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from soundscene.audio.clips import path_of
 from soundscene.base.errors import InputError, some
 from soundscene.base.wording import counted
 from soundscene.datasets.dataset import Fold
@@ -74,7 +75,11 @@ def _grouping(corpus: Corpus) -> str:
     """Where the groups came from."""
     _, by_sound, copies, _ = corpus.grouping
     sources = [corpus.dataset.grouping] if any(corpus.dataset.groups) else []
+    unnamed = zip(corpus.dataset.clips, corpus.dataset.groups, strict=True)
+    files = [path for clip, group in unnamed if group is None and (path := path_of(clip))]
+    if len(set(files)) < len(files):
+        sources.append("their file")
     if by_sound:
         sources.append(f"their sound ({counted(by_sound, 'group')})")
     joined = f", after joining {copies} that copied another's sound" if copies else ""
-    return f"grouped by {' and by '.join(sources)}{joined}"
+    return f"grouped by {' and '.join(sources)}{joined}"

@@ -53,7 +53,7 @@ class Desk:
         self.steps: list[_Step] = []
         self.undone: int | None = None
         self._shown: set[int] = set()
-        self._known: Answers = {}
+        self._known = b""
         self.refresh()
 
     @property
@@ -67,8 +67,8 @@ class Desk:
         """Take in what the user, or another server, has changed in the files."""
         self.table.refresh()
         self.skips.refresh()
-        if self.table.labels != self._known:
-            self._known = self.table.labels
+        if self.table.content != self._known:
+            self._known = self.table.content
             names = (name for own in self.table.labels.values() for name in sorted(own))
             self.classes = list(dict.fromkeys([*self.classes, *names]))
             self.changed.set()
@@ -103,7 +103,9 @@ class Desk:
 
     def answer(self, number: int, classes: list[str]) -> None:
         """Give a window some classes. With none, it is unanswered again."""
-        window, names = self._window(number), frozenset(map(self._name, classes))
+        window, names = self._window(number), frozenset[str]()
+        for typed in classes:
+            names |= {_class_meant(typed, [*self.classes, *names])}
         unskipped = {window: None} if window in self.skips.labels else {}
         self._change({window: names or None}, unskipped, number)
 
@@ -116,7 +118,7 @@ class Desk:
         """Rename a class in every row. If the new name is another class's, the two become one."""
         if old not in self.classes:
             raise UsageError(f"there is no class {old!r}")
-        name = new if new in self.classes else class_name(new)
+        name = _class_meant(new, [one for one in self.classes if one != old])
         renamed = {w: own - {old} | {name} for w, own in self.table.labels.items() if old in own}
         classes = list(dict.fromkeys(name if one == old else one for one in self.classes))
         self._change(renamed, {}, None)
@@ -140,14 +142,6 @@ class Desk:
         self.steps.append(_Step(*before, self.screen, self.classes, number))
         self.refresh()
 
-    def _name(self, typed: str) -> str:
-        """The class that was meant: `Rain` is `rain`, if there is such a class."""
-        if typed in self.classes:
-            return typed
-        name = class_name(typed)
-        known = *self.classes, BACKGROUND
-        return next((one for one in known if one.casefold() == name.casefold()), name)
-
     def _window(self, number: int) -> Excerpt:
         if number not in self._shown:
             raise UsageError(f"there is no window {number}")
@@ -167,6 +161,14 @@ class Desk:
                 for one in sample.windows
             ]
         )
+
+
+def _class_meant(typed: str, classes: list[str]) -> str:
+    """The class that a typed name means: `Rain` is `rain`, if there is such a class."""
+    if typed in classes:
+        return typed
+    name = class_name(typed)
+    return next((one for one in [*classes, BACKGROUND] if one.casefold() == name.casefold()), name)
 
 
 def _spans_by_file(windows: Iterable[Excerpt]) -> dict[object, list[tuple[float, float]]]:

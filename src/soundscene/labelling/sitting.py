@@ -32,8 +32,7 @@ def open_desk(
     folders = {file.parent for file in files}
     table = LabelTable(path, folders)
     skips = LabelTable(path.with_name(f".{path.name}.skipped"), folders)
-    lengths = [window.end - window.start for window in table.labels if window.end]
-    seconds = system.window or min(median_low(lengths or [_USUAL_WINDOW]), LONGEST_WINDOW)
+    seconds = system.window or _window_of(table)
     pool = Pool(files, system, seconds, channel, workers, seed)
     answered = [*table.labels, *skips.labels]
     pool.grow(answered, workers)
@@ -42,6 +41,14 @@ def open_desk(
     desk = Desk(table, skips, pool)
     desk.suggest()
     return desk
+
+
+def _window_of(table: LabelTable) -> float:
+    """The usual length of a table's rows. One from a file's start may be all of a short file."""
+    timed = [window for window in table.labels if window.end]
+    inner = [(window.end or 0) - window.start for window in timed if window.start]
+    longest = max((window.end or 0 for window in timed), default=_USUAL_WINDOW)
+    return min(median_low(inner) if inner else longest, LONGEST_WINDOW)
 
 
 @contextmanager

@@ -52,21 +52,23 @@ class LabelTable:
         self._folders = {real_folder(folder.absolute()): folder for folder in folders}
         self.labels: dict[Excerpt, frozenset[str]] = {}
         self.problems: list[str] = []
-        self._content = b""
+        self.content = b""
         self._sheet = Sheet(path, _HEADER, [])
         self._columns = {name: index for index, name in enumerate(_ROLES)}
         self._rows: dict[Excerpt, list[Row]] = {}
+        # By heading, so that undoing a removal brings back what was typed in other columns.
+        self._removed: dict[Excerpt, dict[str, str]] = {}
         self.refresh()
 
     def refresh(self) -> None:
         """Take in whatever has been changed in the file."""
-        if (content := self._read()) == self._content:
+        if (content := self._read()) == self.content:
             return
         if not content:  # An editor may be half way through saving it.
             raise InputError(f"{self.path}: is gone or empty: put it back, or run `label` again")
         with held_notes():  # `train` will give them.
             self._parse()
-        self._content = content
+        self.content = content
 
     def change(self, answers: Answers) -> Answers:
         """Save some windows' classes, and return the change that undoes it."""
@@ -127,7 +129,7 @@ class LabelTable:
     def _edited(self, answers: Answers) -> str:
         """The file's text with some answers in it."""
         delimiter, column = self._sheet.delimiter, self._columns["label"]
-        text = self._content.decode("utf-8-sig") or csv_line(_HEADER)
+        text = self.content.decode("utf-8-sig") or csv_line(_HEADER)
         records, ending = _records(text, delimiter), "\r\n" if "\r\n" in text else "\n"
         if not records[-1].endswith(("\n", "\r")):
             records[-1] += ending
@@ -148,6 +150,8 @@ class LabelTable:
             for number, cells in self._rows.get(window) or [self._new_row(window, header)]:
                 labelled = [*cells[:column], label_cell(classes or set()), *cells[column + 1 :]]
                 record = "" if classes is None else line(labelled)
+                if classes is None and number:
+                    self._removed[window] = dict(zip(header, cells, strict=False))
                 if number:
                     records[number - 1] = record
                 else:
@@ -156,13 +160,15 @@ class LabelTable:
 
     def _new_row(self, window: Excerpt, header: list[str]) -> Row:
         """A row with no number yet. It takes any group and fold from another of its recording."""
-        name, cells = self._name_of(window), [""] * len(header)
+        name, former = self._name_of(window), self._removed.get(window, {})
+        cells = [former.get(title, "") for title in header]
         is_text = name.encode(errors="replace").decode() == name
         if not is_text or rows_of([(1, [name])])[0].cells != [name]:
             raise InputError(f"{name!a}: a table cannot hold this name: rename the file")
         sibling = next((r[0] for one, r in self._rows.items() if one.path == window.path), None)
         for role in {"group", "fold"} & set(self._columns):
-            cells[self._columns[role]] = sibling.cell(self._columns[role]) if sibling else ""
+            if sibling:
+                cells[self._columns[role]] = sibling.cell(self._columns[role])
         is_comma = any("," in row.cell(self._columns["end"]) for row in self._sheet.rows)
         for role, time in {"start": window.start, "end": window.end}.items():
             cells[self._columns[role]] = f"{time:.10g}".replace(".", "," if is_comma else ".")
@@ -171,12 +177,12 @@ class LabelTable:
         return Row(0, cells)
 
     def _write(self, text: str) -> None:
-        if self._content and not self.path.stat().st_mode & 0o200:
+        if self.content and not self.path.stat().st_mode & 0o200:
             raise InputError(f"{self.path}: is write-protected")
-        mark = codecs.BOM_UTF8 if self._content.startswith(codecs.BOM_UTF8) else b""
+        mark = codecs.BOM_UTF8 if self.content.startswith(codecs.BOM_UTF8) else b""
         with replacing(self.path) as file:
             file.write(mark + text.encode())
-            if self._read() != self._content:
+            if self._read() != self.content:
                 raise InputError(f"{self.path}: another program has just saved it: answer again")
 
     @contextmanager

@@ -27,9 +27,7 @@ class View:
         self._desk, self._background, self._zones = desk, background, zones
         self._marks = list(frequency_marks(desk.pool.analysis).items())
         folders = {Path(window.path).parent.parts for window in desk.pool.offered}
-        self._depth = shared_depth(
-            list(folders)
-        )  # The folders that all files are in are not shown.
+        self._depth = shared_depth(list(folders))  # Folders that hold every file are not shown.
         self._places: dict[Excerpt, dict[str, object]] = {}
         self._guessed_for: object = None
         self._guesses: Labelling = []

@@ -97,7 +97,7 @@ const actions = {
     const { classes } = current();
     return answer(classes.includes(name) ? classes.filter((one) => one !== name) : joined(classes, [name]));
   },
-  accept: () => current().guess.length && actions.only(current().guess),
+  accept: () => !current().isSkipped && current().guess.length && actions.only(current().guess),
   async skip() { await ask({ do: "skip", number: chosen }); advance(); },
   like: () => newScreen({ do: "like", number: chosen }),
   suggest: () => newScreen({ do: "suggest" }),

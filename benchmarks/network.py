@@ -15,7 +15,8 @@ from benchmarks.running import run_parts, table
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Fold
 from soundscene.evaluation.cross_validation import cross_validate
-from soundscene.learning.corpus import Corpus, describe
+from soundscene.features.augmentation import copies_for
+from soundscene.learning.corpus import Corpus, describe, describe_as
 from soundscene.systems.settings import System
 from soundscene.systems.table import find_systems
 
@@ -29,7 +30,9 @@ def accuracy(folder: Path) -> Iterator[str]:
 
 def few_clips(folder: Path) -> Iterator[str]:
     """Trained on five random clips per class from each fold's training side, drawn three times."""
-    corpus, rng = _corpus(), np.random.default_rng(SEED)
+    dataset, describer, rng = _corpus().dataset, _corpus().describer, np.random.default_rng(SEED)
+    copies = [copies_for(recipe.copies, 5 * 50, 50) for recipe in describer.recipes]
+    corpus = describe_as(dataset, describer, WORKERS, copies, SEED)
     labels, folds = np.array(corpus.labels), []
     for training, testing in corpus.dataset.folds * 3:
         drawn = [

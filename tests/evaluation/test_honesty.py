@@ -99,9 +99,10 @@ def test_given_folds_are_kept_and_their_leaks_counted():
 
 @pytest.mark.parametrize("system", ["default", "mfdwc"])
 def test_a_fold_s_score_is_that_of_a_model_trained_on_the_rest(system):
-    clips, labels = scenes({"rain": 9, "seashore": 9, "traffic": 9})
-    result = soundscene.evaluate(clips, labels, system, folds=np.arange(27) % 3)
-    rest = [index for index in range(27) if index % 3]
+    # Enough clips for the number of augmented copies to be the same in both.
+    clips, labels = scenes({"rain": 18, "seashore": 18, "traffic": 18})
+    result = soundscene.evaluate(clips, labels, system, folds=np.arange(54) % 3)
+    rest = [index for index in range(54) if index % 3]
     trained = soundscene.SceneClassifier(system).fit(
         [clips[index] for index in rest], [labels[index] for index in rest]
     )

@@ -134,6 +134,15 @@ def test_loudness_patterns_mark_the_edges_of_an_event_and_not_a_faint_background
     assert (1 - shares[3:, 0] > 0.1).all()
 
 
+@pytest.mark.parametrize(
+    ("windows", "classes", "copies"),
+    [(4, 2, 12), (250, 50, 12), (500, 50, 6), (400, 10, 3), (3000, 300, 3), (10**6, 5, 1)],
+)
+def test_few_clips_get_more_augmentation_and_very_many_less(windows, classes, copies):
+    assert augmentation.copies_for(3, windows, classes) == copies
+    assert augmentation.copies_for(0, windows, classes) == 0
+
+
 def test_an_excerpt_is_likely_to_hold_the_one_event():
     event, rng = NOISE + 30 * (abs(SECONDS - 4) < 0.2), np.random.default_rng(0)
     copies = [augmentation.excerpt(event, MEL_CENTRES, rng) for _ in range(50)]

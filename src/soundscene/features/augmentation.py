@@ -11,6 +11,7 @@ import numpy as np
 from soundscene.base.arrays import Floats
 from soundscene.features.views import LEAST_FRAMES
 
+_FEW_PER_CLASS, _FEW_IN_ALL, _MOST_COPIES_IN_ALL = 20, 1200, 60_000
 _HERTZ_PER_BIN = 33.0  # Bins of a Hamming frame of 40 ms are independent this far apart.
 
 
@@ -84,6 +85,16 @@ _CHAINS = (
     {excerpt: 1.0, add_noise: 0.7, equalise: 1.0},
     {add_noise: 0.3, reverberate: 0.2, equalise: 1.0, low_pass: 1.0},
 )
+
+
+def copies_for(usual: int, windows: int, classes: int) -> int:
+    """How many augmented copies of each window suit a data set.
+
+    One with few windows per class gains from up to four times the usual number. A large one brings
+    its own variety, and has less room.
+    """
+    factor = min(_FEW_PER_CLASS * classes, _FEW_IN_ALL) // windows
+    return min(usual * min(max(1, factor), 4), max(1, _MOST_COPIES_IN_ALL // windows))
 
 
 def augmented(

@@ -17,6 +17,7 @@ from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.datasets.dataset import Dataset
 from soundscene.datasets.labels import classes_in
+from soundscene.features.augmentation import copies_for
 from soundscene.features.signature import background_signature, fingerprint
 from soundscene.learning.fingerprints import clip_hashes, window_hash
 from soundscene.learning.grouping import Groups, Signature, find_recordings
@@ -34,7 +35,6 @@ from soundscene.systems.front_ends import WIDE_MEL
 from soundscene.systems.settings import Branch, Detection, Recipe, Svm, System
 
 MOST_SVM_WINDOWS = 50_000
-_MOST_COPIES_IN_ALL = 60_000  # A large data set brings its own variety, and has less room.
 
 
 @dataclass(frozen=True)
@@ -146,9 +146,9 @@ def describe(dataset: Dataset, systems: Sequence[System], workers: Workers, seed
         )
     describer = Describer(analysis, tuple(dict.fromkeys(branch.recipe for branch in branches)))
     if detection is None:
-        return describe_as(
-            dataset, describer, workers, max(1, _MOST_COPIES_IN_ALL // windows), seed
-        )
+        classes = len(set(dataset.labels))
+        copies = [copies_for(one.copies, windows, classes) for one in describer.recipes]
+        return describe_as(dataset, describer, workers, copies, seed)
     corpus = _describe_overlapping(dataset, list(headers.values()), describer, workers)
     return replace(corpus, branches=tuple(branches), detection=detection)
 
@@ -175,14 +175,15 @@ def describe_as(
     dataset: Dataset,
     describer: Describer,
     workers: Workers,
-    most_copies: int = 0,
+    copies: Sequence[int] = (),
     seed: int = 0,
     hop: float | None = None,
 ) -> Corpus:
-    """Describe a data set in a given way, with up to so many augmented copies of a window."""
+    """Describe a data set in a given way, with so many augmented copies for each recipe."""
     describer.check()
-    job = (key := describer.key) and f"{key} {most_copies} {seed} {hop}"
-    describe_clip = partial(_describe_clip, describer, most_copies, seed, hop)
+    copies = copies or [0] * len(describer.recipes)
+    job = (key := describer.key) and f"{key} {copies} {seed} {hop}"
+    describe_clip = partial(_describe_clip, describer, copies, seed, hop)
     described = cached_map(
         workers, "Describing", describe_clip, dataset.clips, _work_of, job=job, kind=DescribedClip
     )
@@ -223,7 +224,7 @@ def _work_of(clip: Clip) -> int:
 
 
 def _describe_clip(
-    describer: Describer, most_copies: int, seed: int, hop: float | None, clip: Clip
+    describer: Describer, counts: Sequence[int], seed: int, hop: float | None, clip: Clip
 ) -> DescribedClip:
     recipes, analysis = describer.recipes, describer.analysis
     rows: list[list[Floats]] = [[] for _ in recipes]
@@ -255,10 +256,10 @@ def _describe_clip(
                 trained.append(len(starts) - 1)
             for own, recipe in enumerate(recipes):
                 rows[own].append(window.rows[own])
-                if window is loudest and (count := min(recipe.copies, most_copies)):
+                if window is loudest and counts[own]:
                     view = spectrogram_of(window.views[recipe.front_end])
                     rng = default_rng([seed, hashes[-1]])
-                    copies[own].append(augmented_rows(recipe, view, count, rng))
+                    copies[own].append(augmented_rows(recipe, view, counts[own], rng))
     means = (np.mean(values, axis=0) for values in zip(*backgrounds, strict=True))
     signature = Signature(*means, *prints) if starts else None
     return DescribedClip(

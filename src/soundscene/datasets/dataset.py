@@ -211,7 +211,7 @@ def _one_each(name: str, items: Iterable[Any], n_clips: int) -> list[Any]:
 
 
 def _folds(folds: list[Any], n_clips: int) -> list[Fold]:
-    if folds and all(np.iterable(fold) and not isinstance(fold, str) for fold in folds):
+    if all(np.iterable(fold) and not isinstance(fold, str) for fold in folds):
         return [_fold(f"folds[{index}]", pair, n_clips) for index, pair in enumerate(folds)]
     ids = _one_each("folds", folds, n_clips)
     for index, name in enumerate(ids):

@@ -41,7 +41,7 @@ class FFmpegDecoder:
         self._path = media.file.path
         self._track = Track(media)
         codec = self._track.demuxer.codec
-        own = codec.format.name if codec.format.name in _SAMPLE_TYPES else "flt"
+        own = codec.format.name if codec.format and codec.format.name in _SAMPLE_TYPES else "flt"
         self.output = output or Output(own, codec.layout, codec.rate)
         self.rate: int = self.output.rate
         self.channels: int = self.output.layout.nb_channels

@@ -52,7 +52,7 @@ def evaluation_page(
     """How good some systems are and where they fail. With `audio`, the mistakes can be heard."""
     ranked: list[Any] = sorted(results, key=lambda result: -result.score)[:_MOST_SYSTEMS_LISTED]
     caveats = dict.fromkeys(caveat for result in ranked for caveat in result.caveats)
-    return _render(
+    return render(
         "evaluation.html",
         title=title,
         best=ranked[0],
@@ -66,7 +66,7 @@ def evaluation_page(
 
 def explanation_page(model: Model, *, title: str, clip: Clip | None) -> str:
     """What a model holds and which frequencies it listens to, and why it labels a clip so."""
-    return _render(
+    return render(
         "explanation.html",
         title=title,
         model=model,
@@ -98,7 +98,8 @@ def _span(curve: Floats, frequencies: Floats) -> Span:
     return Span(*frequencies[[low, peak, high]])
 
 
-def _render(template: str, **values: object) -> str:
+def render(template: str, **values: object) -> str:
+    """One of the package's templates, filled in with its values escaped."""
     return _environment().get_template(template).render(values)
 
 

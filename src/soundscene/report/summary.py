@@ -20,7 +20,7 @@ from soundscene.model.results import SILENT, Label
 from soundscene.report import summary_charts
 from soundscene.report.excerpts import loudest_excerpt
 from soundscene.report.figures import GREY, INK, PALETTE
-from soundscene.report.pages import _render
+from soundscene.report.pages import render
 from soundscene.report.summary_charts import Bar, Hours, calendar_png, round_top, stacked
 from soundscene.summary.examples import Example
 from soundscene.summary.summary import Site, Summary
@@ -130,7 +130,7 @@ def summary_page(
     most_cards = min(_MOST_CARDS // len(detailed), _MOST_CARDS_A_SITE)
     views = [SiteView(site, most_cards) for site in detailed]
     heard = by_time_heard(whole)
-    return _render(
+    return render(
         "summary.html",
         title=title or f"Sound at {some([site.name for site in summary.sites], 3)}",
         summary=summary,

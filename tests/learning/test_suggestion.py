@@ -113,7 +113,11 @@ def test_a_large_archive_is_sampled(archive, monkeypatch):
 
 @pytest.mark.parametrize(
     ("labels", "count", "cause"),
-    [([None], 1, "one item a clip"), ([None, None], -1, "count must"), ([[1], None], 1, "labels")],
+    [
+        ([None], 1, "one item per clip"),
+        ([None, None], -1, "count must"),
+        ([[1], None], 1, "labels"),
+    ],
 )
 def test_a_wrong_call_is_named(archive, labels, count, cause):
     with pytest.raises(UsageError, match=cause):

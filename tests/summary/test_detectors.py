@@ -66,5 +66,5 @@ def test_the_command_gives_events_beside_the_false_alarms_to_expect(detector, ca
     assert lines[0].split()[-1] == "events"
     assert lines[-2].split()[-5:] == ["-", "0.0", "0.0", "%", "0"]
     page = (card / "a.html").read_text("utf-8")
-    assert "<td>about 39\n" in page  # One a second, in the 39 s that are not silent.
+    assert "<td>about 39\n" in page  # One per second, in the 39 s that are not silent.
     assert "(probably between 0.80 and 0.95)" in page

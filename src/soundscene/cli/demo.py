@@ -1,4 +1,4 @@
-"""The command that tries it all on synthetic sound: demo."""
+"""The `demo` command, which runs the whole workflow on synthetic sound."""
 
 from pathlib import Path
 from typing import Annotated

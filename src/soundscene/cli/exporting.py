@@ -19,8 +19,8 @@ def export(
 ) -> None:
     """Write a model as one ONNX file, which runs without Python.
 
-    The file holds everything from samples to probabilities. It is run against the model before it
-    is kept.
+    The file holds everything from samples to probabilities. It is checked against the model before
+    it is kept.
     """
     with session() as run:
         from soundscene.model import exporting
@@ -33,7 +33,7 @@ def export(
             ("Input", f"waveform, float32 (1, {made.window_samples}): {window}"),
             (
                 "Work",
-                f"{made.multiply_accumulates / 1e6:.1f} million multiply-accumulates a window",
+                f"{made.multiply_accumulates / 1e6:.1f} million multiply-accumulates per window",
             ),
         ]
         if not is_stream(output):  # The model may have gone to standard output.

@@ -65,7 +65,7 @@ def download(
     output: Annotated[
         Path, Option("--output", "-o", metavar="DIR", help="Where the set's folder goes.")
     ] = Path(),
-    yes: Annotated[bool, Option("--yes", "-y", help="Accept the licence unasked.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Accept the licence without asking.")] = False,
 ) -> None:
     """Fetch a public data set.
 

@@ -31,8 +31,8 @@ def resumable(
 ) -> Iterator[Iterator[tuple[int, Result]]]:
     """(index, result) for each usable clip, in order, and only one in memory at a time.
 
-    Each result is noted in a journal beside `output`, which goes when the block ends well. A clip
-    that the journal has, for this `job` and with its file unchanged, is not done again. The
+    Each result is noted in a journal beside `output`, which is deleted if the block succeeds. A
+    clip that the journal has, for this `job` and with its file unchanged, is not done again. The
     screen, a pipe or a device has no journal.
     """
     if output is None or is_stream(output):

@@ -25,7 +25,7 @@ def label(
     recorder_timezone: options.RecorderTimezone = None,
     channel: options.Channel = None,
     port: Annotated[
-        int, Option(min=0, max=65535, metavar="N", help="Listen here. Default: any free port.")
+        int, Option(min=0, max=65535, metavar="N", help="The port. Default: any free one.")
     ] = 0,
     browser: Annotated[bool, Option(help="Open the page, when run from a terminal.")] = True,
     seed: options.Seed = 0,

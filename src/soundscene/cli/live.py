@@ -21,7 +21,7 @@ _CLASSES_SHOWN = 5
 
 
 def until_interrupted(windows: Iterable[Prediction]) -> Iterator[Prediction]:
-    """The windows up to Ctrl-C, the usual way to stop, so that what is open can be settled."""
+    """Yield windows until Ctrl-C, then end normally so that open segments are finished."""
     with suppress(KeyboardInterrupt):
         yield from windows
 

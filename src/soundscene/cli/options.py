@@ -64,8 +64,8 @@ Smoothing: TypeAlias = Annotated[
         min=0,
         max=LONGEST_SMOOTHING,
         metavar="SECONDS",
-        help="How long a scene must last to show. 0 gives each window's own verdict. "
-        "Default: one window. A detector's event survives so long a pause; by default, none.",
+        help="How long a scene must last to get its own segment. 0 turns smoothing off. "
+        "Default: one window. For a detector, the longest pause within an event; by default, none.",
     ),
 ]
 Detect: TypeAlias = Annotated[
@@ -76,15 +76,15 @@ FalseAlarms: TypeAlias = Annotated[
     float | None,
     Option(
         metavar="PER_HOUR",
-        help="Set a detector's thresholds for so many false alarms an hour for each class. "
-        "Default: for the best F1.",
+        help="Set a detector's thresholds for this many false alarms per hour in each class. "
+        "Default: the thresholds with the best F1.",
     ),
 ]
 Unlabelled: TypeAlias = Annotated[
     Literal["background", "ignore"] | None,
     Option(
-        help="What a detector makes of the rest of a recording with labelled regions. Default: "
-        "background, unless the labels say what is, or come from `label`."
+        help="How a detector treats the unlabelled parts of a recording with regions. Default: "
+        "background, unless some region is labelled as background or the table is from `label`."
     ),
 ]
 Thresholds: TypeAlias = Annotated[
@@ -92,7 +92,7 @@ Thresholds: TypeAlias = Annotated[
     Option(
         "--threshold",
         metavar="[CLASS=]P",
-        help="Report a detector's classes, or one of them, from this probability up.",
+        help="Override a detector's probability threshold, for all classes or for one.",
     ),
 ]
 Timezone: TypeAlias = Annotated[
@@ -113,7 +113,7 @@ RecorderTimezone: TypeAlias = Annotated[
 ]
 Jobs: TypeAlias = Annotated[
     int | None,
-    Option("--jobs", "-j", min=1, metavar="N", help="Files at once. Default: one a core."),
+    Option("--jobs", "-j", min=1, metavar="N", help="Files at once. Default: one per core."),
 ]
 Scheduler: TypeAlias = Annotated[
     str | None,
@@ -141,7 +141,7 @@ Cache: TypeAlias = Annotated[
 ]
 NoCache: TypeAlias = Annotated[bool, Option("--no-cache", help="Neither read nor fill the cache.")]
 Seed: TypeAlias = Annotated[
-    int, Option(min=0, max=2**32 - 1, metavar="N", help="Fixes the folds and all else random.")
+    int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds the folds and all random choices.")
 ]
 
 

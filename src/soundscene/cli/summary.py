@@ -30,7 +30,8 @@ def summary(
         str, Option(metavar="LENGTH", help="The length of an interval, such as 15min, 1h or 1d.")
     ] = "1h",
     format: Annotated[
-        Literal["table", "csv", "json"], Option(help="`json` is a line a site, interval and class.")
+        Literal["table", "csv", "json"],
+        Option(help="`json` has one line per site, interval and class."),
     ] = "table",
     output: options.Output = None,
     report: Annotated[

@@ -57,7 +57,7 @@ def detection_table(results: Iterable[tuple[str, Prediction]]) -> Iterator[str]:
 
 
 def mark(label: Label, familiar: bool) -> str:
-    """What stands beside a verdict on sound that is unlike the training data."""
+    """The flag shown beside a verdict on sound that is unlike the training data."""
     return "" if familiar or label == SILENT else UNFAMILIAR
 
 
@@ -97,7 +97,7 @@ def model_summary(model: "Model") -> str:
 
 
 def training_summary(result: Any) -> Iterator[str]:
-    """What `train` says of a model. A detector is no use without each class's scores."""
+    """The scores that `train` prints. For a detector they include each class's."""
     from soundscene.evaluation.result import Evaluation
 
     is_classifier = isinstance(result, Evaluation)
@@ -188,7 +188,7 @@ def _detection_details(result: "DetectionEvaluation", by: Sequence[str]) -> Iter
         )
         for s in result.class_scores
     ]
-    header = "average precision", "threshold", "precision", "recall", "false alarms an hour"
+    header = "average precision", "threshold", "precision", "recall", "false alarms per hour"
     yield from _section(("class", f"{trial}s", *header), scores)
 
 

@@ -35,7 +35,7 @@ class Dataset:
 
     A clip with no label, or with several, has a frozenset. One with timed labels has a tuple of
     events, and nothing else was heard in it. `columns` holds a label table's other columns by
-    heading, with a value a clip.
+    heading, with one value per clip.
 
     `groups` names each clip's recording, or is None where that is unknown, and `grouping`
     completes the phrase "grouped by ...". `folds` is empty unless the data comes with its own,
@@ -54,7 +54,7 @@ class Dataset:
 
     @property
     def needs_detector(self) -> bool:
-        """Whether a clip has several labels or timed ones, or one class stands against none."""
+        """Whether a clip has several or timed labels, or there is one class and background."""
         sizes = {len(classes_in(labels)) for labels in self.labels}
         is_timed = any(isinstance(labels, tuple) for labels in self.labels)
         return (
@@ -68,7 +68,7 @@ class Dataset:
 
     @property
     def labels_every_event(self) -> bool:
-        """Whether no region says what is background, nor that the rest of its file is unheard."""
+        """Whether no region is labelled as background and no row is marked `unheard`."""
         pairs = zip(self.clips, self.without_background().labels, strict=True)
         return not self.is_rest_unheard and all(
             classes_in(own) for clip, own in pairs if is_region(clip)
@@ -118,8 +118,8 @@ class Dataset:
     def for_detection(self, unlabelled: Unlabelled | None = None) -> "Dataset":
         """The data as a detector learns it: each recording with its regions as timed labels.
 
-        The `unlabelled` rest of such a recording is `background`, unless some region says what is
-        background, or that the rest is unheard. With `ignore` the regions stay clips.
+        The `unlabelled` rest of such a recording is `background`, unless some region is labelled as
+        background, or the table marks the rest as unheard. With `ignore` the regions stay clips.
         """
         dataset = self.without_background()
         if unlabelled not in (None, "background", "ignore"):
@@ -140,8 +140,9 @@ class Dataset:
     ) -> "tuple[Dataset, list[str]]":
         """The clips of some classes, under those classes' own labels, and the other classes.
 
-        Labels match as text, since folders name classes so, however an accent is encoded. A clip
-        keeps those of its labels that are among the classes; with none, it goes unless `keep`.
+        Labels are compared as text, with accents normalised, since folder names are text. A clip
+        keeps those of its labels that are among the classes; one with none is dropped unless
+        `keep`.
         """
         by_name, found = {_as_text(label): label for label in classes}, self.class_counts()
         names = {one: by_name[_as_text(one)] for one in found if _as_text(one) in by_name}
@@ -167,10 +168,11 @@ def dataset_of(
     folds: Iterable[Any] | None = None,
     columns: Mapping[str, Iterable[Any]] | None = None,
 ) -> Dataset:
-    """A data set from sequences or arrays with one item a clip.
+    """A data set from sequences or arrays with one item per clip.
 
     A clip's label may be a set, or a list of (start, end, label) in seconds. Without `groups`,
-    they are found from the paths. `folds` is a fold id a clip, or pairs of train and test indices.
+    they are found from the paths. `folds` is one fold id per clip, or pairs of train and test
+    indices.
     """
     listed = as_clips(clips)
     if not listed:
@@ -206,7 +208,9 @@ def _listed(name: str, items: Iterable[Any]) -> list[Any]:
 def _one_each(name: str, items: Iterable[Any], n_clips: int) -> list[Any]:
     listed = _listed(name, items)
     if len(listed) != n_clips:
-        raise UsageError(f"{name} must have one item a clip, got {len(listed)} for {n_clips} clips")
+        raise UsageError(
+            f"{name} must have one item per clip, got {len(listed)} for {n_clips} clips"
+        )
     return listed
 
 

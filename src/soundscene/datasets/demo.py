@@ -139,7 +139,7 @@ def claim_folder(folder: Path) -> None:
 
 
 def write_scenes(folder: PathLike, *, seed: int = 0) -> None:
-    """Write a folder a scene, of 16-bit WAV clips named `recording_start_end` as in DCASE."""
+    """Write one folder per scene, of 16-bit WAV clips named `recording_start_end` as in DCASE."""
     rng = np.random.default_rng(seed)
     for number, name in enumerate(SCENES * RECORDINGS_PER_SCENE, start=1):
         recording = scene(name, CLIP_SECONDS * CLIPS_PER_RECORDING, RATE, rng)
@@ -149,7 +149,7 @@ def write_scenes(folder: PathLike, *, seed: int = 0) -> None:
 
 
 def write_new_recordings(folder: PathLike, *, seed: int = 0) -> tuple[list[Path], Path]:
-    """Write sound that `write_scenes` does not hold: a clip a scene, and a walk through them."""
+    """Write recordings for testing: one new clip per scene, and a walk through the scenes."""
     rng = np.random.default_rng([seed, 1])
     clips = [Path(folder, "new", f"{name}.wav") for name in SCENES]
     for path in clips:

@@ -18,13 +18,13 @@ def download(
 ) -> Path:
     """Put a set in `folder` and return its root. A second call does only what is left to do.
 
-    `progress` is given each further number of bytes that is at hand, fetched now or before. The
-    archives stay in `folder/archives`, and may be deleted once this has returned.
+    `progress` is called with each increment of bytes, whether fetched now or by an earlier call.
+    The archives stay in `folder/archives`, and may be deleted once this has returned.
     """
     advance = progress or (lambda _: None)
     root = Path(folder, public_set.root)
     for archive in public_set.archives:
-        # Written last, and inside the root, so that it never outlives what it vouches for.
+        # The marker is written last and inside the root, so it exists only while the set does.
         receipt = root / ".unpacked" / f"{archive.name}.done"
         if receipt.exists():
             advance(archive.size)

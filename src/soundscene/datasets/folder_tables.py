@@ -120,7 +120,8 @@ class FolderTables:
             return metadata
         if self._named or not classes:
             return tables
-        # Regions under other names show the folders to be sites or dates, and one is no class.
+        # Regions with other labels show that the folders are sites or dates. A lone folder is not a
+        # class either.
         rivals = (table for table in tables if _is_timed(table) or len(classes) == 1)
         return [table for table in rivals if classes.isdisjoint(e.label for e in table.entries)]
 

@@ -53,7 +53,7 @@ def splits_in(paths: Sequence[Sequence[str]]) -> list[str]:
 
 
 def folds_of(ids: Sequence[Hashable]) -> list[Fold]:
-    """The folds that an id a clip describes; none if all clips have the same.
+    """The folds that one id per clip describes; none if all clips have the same.
 
     Each id is tested on in turn. But `train` and `test` make one fold, in which `validation`
     trains if there is a `test`, and is tested on otherwise.

@@ -139,7 +139,7 @@ def _by_folder(folders: list[Folders], labels: Sequence[Hashable]) -> Groups:
 def _from_class_down(folders: list[Folders], labels: Sequence[Hashable]) -> list[Folders]:
     named = [(path, str(label)) for path, label in zip(folders, labels, strict=True)]
     if all(name in path and not name.isdigit() for path, name in named):
-        # From the end, because of `train/train`.
+        # Search from the end, because a class may be named like a split, as in `train/train`.
         return [path[-1 - path[::-1].index(name) :] for path, name in named]
     level = _class_level(folders, labels)
     return [() if level is None else path[level:] for path in folders]
@@ -173,7 +173,7 @@ def _places(path: Folders) -> Folders:
 
 
 def _joined(first: Groups, second: Groups) -> Groups:
-    """Groups in which clips that share a name in either list are together."""
+    """Merge two groupings: clips that share a name in either list get one group."""
     names = [list(filter(None, pair)) for pair in zip(first, second, strict=True)]
     numbers = components(len(names), [shared_keys(names)]).tolist()
     titles = {number: own[0] for number, own in zip(numbers[::-1], names[::-1], strict=True) if own}

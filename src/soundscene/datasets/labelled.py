@@ -31,7 +31,7 @@ class _Located(NamedTuple):
 
 
 def references_of(table: LabelFile) -> list[Reference]:
-    """The recordings that a label file speaks of. One without rows speaks of its own."""
+    """The recordings that a label file refers to. One without rows refers to its namesake."""
     names = [None] if table.is_empty else dict.fromkeys(entry.file for entry in table.entries)
     return [Reference(table.path, name) for name in names]
 
@@ -73,7 +73,7 @@ def from_label_files(
 def from_entries(
     source: Path, entries: Sequence[Entry], clips: list[Clip], group_column: str
 ) -> Dataset:
-    """A data set of one clip an entry, with the entries' groups, folds and other columns."""
+    """A data set of one clip per entry, with the entries' groups, folds and other columns."""
     given = Grouping([_id(entry.group) for entry in entries], f"the {group_column} column")
     try:
         folds = folds_of([_id(entry.fold) for entry in entries])

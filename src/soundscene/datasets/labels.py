@@ -56,7 +56,7 @@ def is_missing(value: object) -> bool:
 
 
 def checked_labels(items: list[Any]) -> list[Labels]:
-    """The labels that a caller gave, one item a clip."""
+    """The labels that a caller gave, one item per clip."""
     labels = [_checked(f"labels[{index}]", item) for index, item in enumerate(items)]
     if len({isinstance(label, str) for own in labels for label in classes_in(own)}) > 1:
         raise UsageError("labels must be all strings or all numbers, got both")

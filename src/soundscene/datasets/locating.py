@@ -1,8 +1,8 @@
-"""Finding the recordings that label files speak of.
+"""Finding the recordings that label files refer to.
 
-A path that leads to a file is taken as written. Any other is matched by its longest end among
-the recordings near the labels. A label file that names no recording stands for a path of its own
-folder and name, which is how a parallel tree is matched.
+A path that leads to a file is taken as written. Any other is matched by its longest common suffix
+with the recordings near the labels. A label file that names no recording stands for a path of its
+own folder and name, which is how a parallel tree is matched.
 """
 
 from collections import defaultdict
@@ -51,7 +51,7 @@ class Locator:
         files = self._from_one_base(table, relative) if relative else {}
         found: Found = {}
         if 2 * len(files) >= len(relative):
-            # The base is proven, so a namesake elsewhere is another recording.
+            # The base folder is known, so a file of that name elsewhere is another recording.
             absent = (Reference(table, name) for name in relative if name not in files)
             found = {reference: reference.missing() for reference in absent}
         files |= self._existing(Path(), filter(is_absolute, names))

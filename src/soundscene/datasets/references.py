@@ -26,7 +26,7 @@ class Reference(NamedTuple):
         return tuple(posixpath.normpath(loosely(self.name).replace("\\", "/")).split("/"))
 
     def missing(self) -> str:
-        """That no recording fits."""
+        """The message for when no recording fits."""
         if self.name:
             return f"{self.name}: no such file"
         stem = SIDE_FILE_ENDING.sub("", self.table.name.partition(".")[0])
@@ -36,11 +36,11 @@ class Reference(NamedTuple):
         )
 
     def only_like(self, file: Path) -> str:
-        """That the one recording of this name belongs to another reference's folder."""
+        """The message for when the only recording of this name is in another path's folder."""
         return f"{self.missing()} (other paths show that {file} is a different recording)"
 
     def ambiguous(self, files: list[Path]) -> str:
-        """That several recordings fit."""
+        """The message for when several recordings fit."""
         first = files[:_MOST_SHOWN]
         is_one_folder = len({file.parent for file in first}) == 1
         shown = ", ".join(file.name if is_one_folder else str(file) for file in first)
@@ -51,7 +51,7 @@ class Reference(NamedTuple):
         return f"could be the labels of {shown}: put it beside the right one, with its full name"
 
     def shared(self, file: Path) -> str:
-        """That another reference fits the same recording just as well."""
+        """The message for when another reference fits the same recording just as well."""
         if self.name:
             return f"{self.name}: another path fits {file} as well: restore their folders"
         return f"a label file in another folder fits {file} as well: keep them in one folder"

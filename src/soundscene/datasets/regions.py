@@ -12,7 +12,7 @@ from soundscene.base.errors import InputError
 from soundscene.datasets.folds import Fold
 from soundscene.datasets.labels import Event, Labels, classes_in
 
-# What a detector makes of the rest of a recording that has labelled regions.
+# How a detector treats the rest of a recording that has labelled regions.
 Unlabelled: TypeAlias = Literal["background", "ignore"]
 
 

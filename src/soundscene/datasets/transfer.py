@@ -29,7 +29,7 @@ _UNKNOWN_VERSION = "unknown"
 
 class _BoundedRetry(Retry):
     def get_retry_after(self, response: BaseHTTPResponse) -> float | None:
-        """What the server asks for, within a limit, and with a word to whoever is waiting."""
+        """The wait that the server asks for, up to a limit. A note tells the user of it."""
         with suppress(InvalidHeader):
             if seconds := min(super().get_retry_after(response) or 0, _LONGEST_WAIT_SECONDS):
                 note(f"the server is busy: trying again in {seconds:.0f} s")
@@ -47,7 +47,7 @@ _RETRY = _BoundedRetry(
 
 
 def fetch(archive: Archive, folder: Path, advance: Callable[[int], None]) -> Path:
-    """Bring an archive into `folder`, whole and checked. `advance` hears of each byte once."""
+    """Bring an archive into `folder`, whole and checked. `advance` counts each byte once."""
     path = folder / archive.name
     try:
         if path.is_file() and _matches(path, archive):
@@ -89,7 +89,7 @@ class _Transfer:
         part.replace(self._path)
 
     def _completed(self) -> Path:
-        """Ask for the rest for as long as that gets further, and a few times when it does not."""
+        """Request the missing bytes while there is progress, and retry a few times without."""
         retry = _RETRY
         while True:
             furthest = self._furthest

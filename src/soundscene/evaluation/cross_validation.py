@@ -86,7 +86,7 @@ def cross_validate(
     split, classes = split_of(corpus, seed), list(corpus.dataset.class_counts())
     judged: list[list[_Judged]] = [[] for _ in systems]
     steps = len(split.folds) * len(systems)
-    # The folds are the steps that count, so the trainer's own are not shown.
+    # Progress is counted in folds, so the trainer's own steps are not shown.
     quiet = replace(workers, progress=lambda task, done, total: None)
     workers.progress("Cross-validating", 0, steps)
     for number, fold in enumerate(split.folds):
@@ -102,15 +102,15 @@ def cross_validate(
 def evaluate_model(model: Model, dataset: Dataset, workers: Workers) -> Any:
     """Score a trained model on a data set, saying so if it was trained on any of it."""
     dataset = dataset.without_background() if model.is_detector else dataset
-    dataset, strangers = dataset.in_classes(model.classes, keep=model.is_detector)
+    dataset, unknown = dataset.in_classes(model.classes, keep=model.is_detector)
     corpus = describe_for(model, dataset, workers)
     everything = np.flatnonzero([clip.windows for clip in corpus.clips])
     if not everything.size:
         raise InputError("every clip is silent, so there is nothing to score")
     caveats = _overlap(model, corpus)
-    if strangers:
+    if unknown:
         fate = "Taken as background" if model.is_detector else "Not scored"
-        caveats.append(f"{fate}, as the model has no such class: {some(strangers)}.")
+        caveats.append(f"{fate}, as the model has no such class: {some(unknown)}.")
     description = f"no split: the trained model was tested on all {len(everything)} clips"
     split = Split([Fold(everything[:0], everything)], description, caveats)
     judged = _judge(model, model.classes, corpus, 0, everything)._replace(lacked_folds=False)

@@ -1,7 +1,7 @@
 """Scores of held-out predictions.
 
 An item is one test of one clip. Accuracy is the mean over folds, so that an item weighs less in a
-large fold. Clips of one recording are not independent: uncertainty is reckoned between groups.
+large fold. Clips of one recording are not independent: uncertainty is estimated between groups.
 """
 
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ def accuracy_interval(right: Booleans, folds: Integers, groups: Integers) -> Int
     accuracy, variance, count = _grouped_mean(right.astype(float), folds, groups)
     if count < 2:
         return Interval(0.0, 1.0)
-    # Without any spread to go by, take each recording to be all right or all wrong.
+    # With no variance to estimate from, take each recording to be all right or all wrong.
     size = 1 / (np.bincount(group_index, weights) ** 2).sum()
     if variance > 1e-12:
         size = min(accuracy * (1 - accuracy) / variance, 1 / (weights**2).sum())
@@ -92,7 +92,7 @@ def _grouped_mean(values: Floats, folds: Integers, groups: Integers) -> tuple[fl
 def average_precisions(
     scores: Floats, truth: Booleans, weightings: Iterable[Floats]
 ) -> list[float]:
-    """The mean over the true items of the precision down to their score, for each weighting.
+    """Average precision (the mean precision at each true item), for each weighting of items.
 
     It is NaN unless there are both true and false items.
     """
@@ -111,7 +111,7 @@ def average_precisions(
 def resampled_mean_average_precision(
     scores: Floats, truth: Booleans, known: Booleans, groups: Integers
 ) -> Floats:
-    """Over each class's `known` items: as they are, and then in bootstraps of the groups."""
+    """Mean average precision on the `known` items: as given, then per bootstrap of the groups."""
     names, index = np.unique(groups, return_inverse=True)
     draws = np.random.default_rng(0).multinomial(len(names), [1 / len(names)] * len(names), _DRAWS)
     counts = np.vstack([np.ones(len(names)), draws])

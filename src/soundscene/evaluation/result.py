@@ -40,7 +40,7 @@ class Confusion(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """A system's score less a reference system's, on the same clips."""
+    """A system's score minus a reference system's, on the same clips."""
 
     system: str
     reference: str

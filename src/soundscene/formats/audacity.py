@@ -51,7 +51,7 @@ def _entry(sheet: Sheet, is_scored: bool, row: Row) -> Entry:
 
 
 def segment_lines(segments: Iterable[Segment]) -> Iterator[str]:
-    """A label a segment. There is no spare column, so the text marks an unfamiliar one."""
+    """One label per segment. There is no spare column, so the text marks an unfamiliar one."""
     for segment in segments:
         text = f"{segment.label}{_UNFAMILIAR}" if _is_marked(segment) else segment.label
         yield tab_line([f"{segment.start:.6f}", f"{segment.end:.6f}", text])

@@ -75,6 +75,9 @@ def _entry(row: Row) -> Entry:
 
 
 def prediction_lines(results: Iterable[tuple[str, Prediction]]) -> Iterator[str]:
-    """A line a file. An unfamiliar one gets its most probable class, as a challenge requires."""
+    """One line per file.
+
+    An unfamiliar one gets its most probable class, as a challenge requires.
+    """
     for file, prediction in results:
         yield tab_line([file, prediction.verdict])

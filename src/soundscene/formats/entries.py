@@ -55,7 +55,7 @@ class LabelFile:
 def read_entries(
     sheet: Sheet, rows: Iterable[Row], parse: Callable[[Row], Entry], group_column: str = ""
 ) -> LabelFile:
-    """Parse some rows of a sheet. One that is wrong becomes a problem and costs no other."""
+    """Parse some rows of a sheet. A bad row is recorded as a problem, and the rest are read."""
     entries, problems, points = [], [], []
     for row in rows:
         try:

@@ -36,7 +36,7 @@ def read_frame(frame: records.Frame, named: Named) -> LabelFile:
 
 def _sheet(path: Path, named: Named) -> Sheet:
     suffix, is_header = path.suffix.lower(), partial(_is_header, named)
-    if suffix in UNREAD_SUFFIXES or suffix == ".json":  # In a folder, most JSON is no labels.
+    if suffix in UNREAD_SUFFIXES or suffix == ".json":  # In a folder, most JSON is not labels.
         raise InputError(f"{path}: this format is not read: export its labels as CSV")
     if suffix in WORKBOOK_SUFFIXES:
         return records.workbook_sheet(path, is_header)

@@ -106,7 +106,7 @@ class _Selections(Table):
 def segment_lines(
     results: Iterable[tuple[str, Sequence[Segment]]], top_frequency: float, starts: Starts
 ) -> Iterator[str]:
-    """A selection a segment, from 0 to `top_frequency` hertz or its file's Nyquist rate."""
+    """One selection per segment, from 0 to `top_frequency` hertz or its file's Nyquist rate."""
     yield tab_line(_HEADER)
     numbers = count(1)
     elapsed = 0.0

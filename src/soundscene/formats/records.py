@@ -50,7 +50,7 @@ def frame_sheet(frame: Any) -> Sheet:
 
 
 def json_lines_sheet(path: Path) -> Sheet:
-    """A row a line, and a column for each key that any line has."""
+    """One row per line, and a column for each key that any line has."""
     records: dict[int, dict[str, object]] = {}
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():

@@ -135,7 +135,7 @@ class Table:
 def prediction_lines(
     results: Iterable[tuple[str, Prediction]], classes: Sequence[Label]
 ) -> Iterator[str]:
-    """A row a file, with a column a class. A silent file has no label and no probability."""
+    """One row per file and one column per class. A silent file has no label and no probability."""
     yield csv_line([*vocabulary.PREDICTION_COLUMNS, *classes])
     for file, prediction in results:
         label = prediction.label
@@ -148,7 +148,7 @@ def prediction_lines(
 def detection_lines(
     results: Iterable[tuple[str, Prediction]], classes: Sequence[Label]
 ) -> Iterator[str]:
-    """A row a file, with its classes in one cell and a column a class. Silence has no label."""
+    """One row per file: its classes in one cell, then a column per class. Silence has no label."""
     yield csv_line([*vocabulary.DETECTION_COLUMNS, *classes])
     for file, prediction in results:
         labels = "" if prediction.label is None else prediction.verdict
@@ -159,7 +159,7 @@ def detection_lines(
 def segment_lines(
     results: Iterable[tuple[str, Sequence[Segment]]], starts: Starts
 ) -> Iterator[str]:
-    """A row a segment, with times in seconds."""
+    """One row per segment, with times in seconds."""
     yield csv_line(
         ["file", "start", "end", "label", "probability", "familiar", "clock_time", "level_dbfs"]
     )

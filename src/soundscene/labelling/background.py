@@ -11,7 +11,7 @@ from soundscene.base.parallel import Workers
 from soundscene.labelling.accuracy import Accuracy
 from soundscene.labelling.desk import Desk
 
-_LEAST_REST = 0.5  # Seconds.
+_SHORTEST_PAUSE = 0.5  # Seconds.
 
 
 class _StoppedError(Exception):
@@ -48,7 +48,7 @@ class Background:
         desk, rest = self._desk, 0.0
         with suppress(_StoppedError):
             while not self._stop.wait(rest):
-                rest = _LEAST_REST
+                rest = _SHORTEST_PAUSE
                 if desk.pool.can_grow:
                     desk.pool.grow([*desk.table.labels, *desk.skips.labels], self._workers)
                 elif desk.changed.is_set():

@@ -1,4 +1,4 @@
-"""One sitting of labelling: the screen of windows, and what the user can do with it."""
+"""One labelling session: the screen of windows, and what the user can do with it."""
 
 import threading
 from collections import Counter, defaultdict
@@ -17,7 +17,8 @@ from soundscene.labelling.table import Answers, LabelTable
 from soundscene.model.results import BACKGROUND
 
 SCREEN = 12
-_MOST_OF_A_RECORDING = 3  # Among the windows like one, which are mostly its own neighbours.
+# In a search for similar windows, which would otherwise return mostly the window's neighbours.
+_MOST_PER_RECORDING = 3
 _SKIPPED = frozenset({"skipped"})
 
 
@@ -91,13 +92,13 @@ class Desk:
         self._show(Screen(sample.candidates.choose(self.labels(sample), SCREEN, among)))
 
     def like(self, number: int) -> None:
-        """Show a window and the open ones that are most like it, from several recordings."""
+        """Show a window and the unanswered ones that are most like it, from several recordings."""
         self._window(number)
         sample, taken = self.sample, Counter[object]()
         is_open, rounds = self._open(sample), {}
         for other in sample.candidates.nearest(number):
             if is_open[other] and other != number:
-                rounds[other] = taken[sample.windows[other].path] // _MOST_OF_A_RECORDING
+                rounds[other] = taken[sample.windows[other].path] // _MOST_PER_RECORDING
                 taken[sample.windows[other].path] += 1
         self._show(Screen([number, *sorted(rounds, key=rounds.__getitem__)][:SCREEN], number))
 
@@ -127,7 +128,7 @@ class Desk:
     def undo(self) -> None:
         """Take back the last answer, skip or renaming, and return to its screen."""
         if not self.steps:
-            raise UsageError("there is nothing to undo in this sitting")
+            raise UsageError("there is nothing to undo in this session")
         step = self.steps[-1]
         self.table.change(step.labels)
         self.skips.change(step.skips)

@@ -15,13 +15,14 @@ from soundscene.systems.front_ends import Mel
 
 _BANDS, _COLUMNS = 128, 600
 _FRAME_SAMPLES = 512  # Short frames keep a bird's or a bat's quick notes apart.
-_OFFSET_BANDS = 3  # The lowest bands hold a recorder's drift, which would outshine all.
-_FLATTENING = 0.4  # Of each band's usual level is taken off, so that faint calls show over rumble.
+_OFFSET_BANDS = 3  # The lowest bands hold a recorder's drift, which would dominate the picture.
+# This share of each band's usual level is subtracted, so that faint calls show over rumble.
+_FLATTENING = 0.4
 _TIME_EXPANSION = 10
 
 
 def picture(window: Excerpt, analysis: AudioAnalysis) -> bytes:
-    """A PNG of the band that the suggestions go by."""
+    """A PNG of the spectrogram, over the band that the suggestions are based on."""
     view = analysis.view(_audio(window, analysis), _front_end(analysis))
     log_power = view.values[_OFFSET_BANDS:]
     shades = brightness(log_power - _FLATTENING * np.median(log_power, axis=1, keepdims=True))

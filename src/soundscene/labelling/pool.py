@@ -23,9 +23,10 @@ from soundscene.learning.suggestion import (
 from soundscene.model.analysis import AudioAnalysis
 from soundscene.systems.settings import System
 
-_FIRST_SAMPLES = 500 * 5 * 48_000  # What the first screen waits for: 500 usual windows.
+# Audio samples to analyse before the first screen: 500 windows of 5 s at 48 kHz.
+_FIRST_SAMPLES = 500 * 5 * 48_000
 _FEWEST_FIRST, _MOST_FIRST = 48, 500
-_MOST_WINDOWS_A_ROW = 12  # A row added by hand may label a whole night.
+_MOST_WINDOWS_PER_ROW = 12  # A row added by hand may label a whole night.
 
 
 class Sample(NamedTuple):
@@ -73,7 +74,7 @@ class Pool:
 
     def clip(self, window: Excerpt) -> Excerpt:
         """A window as it is heard: on the chosen channel, and not all of a very long one."""
-        limit = window.start + _MOST_WINDOWS_A_ROW * self._seconds
+        limit = window.start + _MOST_WINDOWS_PER_ROW * self._seconds
         return replace(window, end=min(window.end or limit, limit), channel=self._channel)
 
     def grow(self, answered: Sequence[Excerpt], workers: Workers) -> None:

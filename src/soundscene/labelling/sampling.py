@@ -13,13 +13,14 @@ from soundscene.audio.clips import Excerpt, size_of
 from soundscene.base.errors import InputError
 from soundscene.model.analysis import header_of
 
-_SHORTFALL = 0.02  # Of a window: recorders often stop a moment before the round number.
+# The share of a window that may be missing, since recorders often stop slightly early.
+_SHORTFALL = 0.02
 
 
 def draw_windows(
     files: Sequence[Path], seconds: float, seed: int, on_error: Callable[[InputError], None]
 ) -> Iterator[Excerpt]:
-    """Every window of the files once, in an order whose every beginning is a fair sample.
+    """Every window of the files once, ordered so that every prefix is an unbiased sample.
 
     It is systematic sampling in proportion to size: a file's turn comes every 1 / size, from a
     random phase, and it gives one of its windows at random.

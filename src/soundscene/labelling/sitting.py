@@ -1,4 +1,4 @@
-"""Setting up a sitting: the tables, the first sample and screen, and the work behind them."""
+"""Setting up a labelling session: the tables, the first screen and the background work."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -81,7 +81,7 @@ class View:
 
     def _locate(self, windows: list[Excerpt]) -> None:
         """Find where and when some windows were recorded."""
-        with held_notes():  # A window says if it has no time, and `summary` gives other doubts.
+        with held_notes():  # The page shows a missing time, and `summary` reports other problems.
             stamps = read_stamps([Path(window.path) for window in windows], *self._zones)
         for window, stamp in zip(windows, stamps, strict=True):
             depth = self._depth - len(Path(window.path).parts)

@@ -1,4 +1,4 @@
-"""Fitting one branch: prepare, classify and measure novelty, searched on one inner split."""
+"""Fitting one branch's preparation, classifier and novelty, tuned on one inner split."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -20,7 +20,7 @@ from soundscene.systems.settings import Branch, Classifier, Gmm, Ridge, Svm
 
 
 class FittedBranch(NamedTuple):
-    """A branch with its search settled, its chain, and the scores of the windows held out.
+    """A branch with its tuned settings, its chain, and the scores of the windows held out.
 
     `without` has the chain that was fitted without each inner fold. A search keeps none, as one
     for every point of its grid would take too much memory. `slack` is how far its threshold of

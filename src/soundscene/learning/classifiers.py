@@ -45,7 +45,7 @@ def fit_svms(rows: Rows, grid: Sequence[Svm]) -> Iterator[PairwiseSvm]:
 def freeze_svm(svc: SVC, values: Floats, *, votes: bool = False) -> PairwiseSvm:
     """The stage that gives a fitted SVC's decision values; `values` is what it was fitted to."""
     classes = len(svc.classes_)
-    sign = -1 if classes == 2 else 1  # With two classes scikit-learn speaks for the second.
+    sign = -1 if classes == 2 else 1  # For two classes, scikit-learn scores the second.
     coefficients = np.zeros((len(svc.support_), classes), np.float32)
     for own, (first, last) in enumerate(pairwise([0, *svc.n_support_.cumsum()])):
         others = np.delete(np.arange(classes), own)
@@ -73,7 +73,7 @@ def fit_gmms(rows: Rows, settings: Gmm, seed: int) -> GaussianMixtures:
             random_state=seed,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            mixtures.append(mixture.fit(own))  # The baseline stops after so many iterations.
+            mixtures.append(mixture.fit(own))  # The baseline has a fixed iteration limit.
     return freeze_gmms(mixtures)
 
 

@@ -1,7 +1,7 @@
-"""Choosing a few points of many: those that stand for the rest, and those that stand apart.
+"""Choosing a few points of many: representative ones, and outliers.
 
-The first is greedy facility location. With its weights set by a classifier's doubt, it is known as
-uncertainty herding.
+The first is greedy facility location. With its weights set by a classifier's uncertainty, it is
+known as uncertainty herding.
 """
 
 import heapq
@@ -19,7 +19,7 @@ def directions(rows: Floats, seed: int) -> Floats:
     """Unit vectors (rows, components), whose cosine says how alike two rows are.
 
     They are the first principal components, partly whitened, so that the few strongest do not
-    drown the rest. The components come from a randomised SVD (Halko, Martinsson and Tropp).
+    dominate. The components come from a randomised SVD (Halko, Martinsson and Tropp).
     """
     centred = rows - rows.mean(axis=0)
     shape = len(rows), min(len(rows), _COMPONENTS + _SPARE_COMPONENTS)
@@ -41,7 +41,7 @@ def similarities(units: Floats, others: Floats) -> Floats:
 
 
 def cover(similar: Floats, covered: Floats, weights: Floats, count: int) -> list[int]:
-    """Up to `count` points, each of which adds most to the cover that those before it give.
+    """Up to `count` points, chosen greedily for the greatest gain in coverage.
 
     Choosing j raises point i's cover from covered[i] to similar[j, i], if that is more. Its gain is
     weights[j] times the weighted sum of the rises. Gains only fall as points are chosen, so an

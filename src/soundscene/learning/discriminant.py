@@ -14,8 +14,8 @@ from soundscene.base.arrays import Floats, Integers
 # The ridge on a total scatter matrix, as a share of its mean diagonal.
 RIDGE = 0.1
 
-# With few classes, further directions count, up to this many in all, if they are this strong
-# beside the best.
+# With few classes, extra directions are kept, up to this many in all, if their Fisher ratio is over
+# this share of the best one's.
 _EXTRA_UP_TO = 8
 _EXTRA_STRENGTH = 0.1
 _BATCH_SIZE = 2**18
@@ -36,7 +36,7 @@ def band_scatters(X: Floats, classes: Integers) -> tuple[Floats, Floats]:
 def scatters(X: Floats, classes: Integers, projection: Floats) -> tuple[Floats, Floats]:
     """The mean of D P P' D' over clips, and the same with each clip replaced by its class's mean.
 
-    D is a clip less the mean of all clips, and P is the (values, k) `projection`.
+    D is a clip minus the mean of all clips, and P is the (values, k) `projection`.
     """
     counts = np.bincount(classes)
     total = np.zeros((X.shape[1], X.shape[1]))

@@ -97,7 +97,7 @@ class SceneClassifier(ClassifierMixin, _SceneModel):  # type: ignore[misc]
 class SceneDetector(_SceneModel):
     """Finds every class that is present in a clip. Its parameters are `SceneClassifier`'s.
 
-    The thresholds give the best F1, or each class so many `false_alarms` an hour.
+    The thresholds give the best F1, or else `false_alarms` per hour for each class.
     """
 
     def __init__(

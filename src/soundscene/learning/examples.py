@@ -19,12 +19,12 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    """Each window's rows, class and group, and the rows of its copies if there are any.
+    """Each window's rows, class and group, and the rows of any augmented copies of it.
 
     The rows stay in the arrays that they were described into, so a subset costs no memory.
 
     A detector's windows have `targets`, an indicator matrix of their classes, and all have one
-    `weight`. A classifier's are weighted so that its classes count alike.
+    `weight`. A classifier's are weighted so that its classes are balanced.
     """
 
     windows: list[Floats]
@@ -51,7 +51,7 @@ class Examples:
         return self.targets
 
     def arrays(self) -> list[Floats]:
-        """The rows of each window, and then of each window's copies."""
+        """The rows of each window, and then of each window's augmented copies."""
         return [*self.windows, *self.copies]
 
     def by_row(self, by_window: Integers) -> Integers:
@@ -74,7 +74,7 @@ class Examples:
 
 
 def in_step(batches: Iterable[Floats], by_row: Floats) -> Iterator[tuple[Floats, Floats]]:
-    """Each batch of rows, with its stretch of an array that has an item for every row."""
+    """Each batch of rows, with the matching slice of an array that has one item per row."""
     done = 0
     for batch in batches:
         yield batch, by_row[done : done + len(batch)]

@@ -1,4 +1,4 @@
-"""Fitting what tells sound like the training data from sound unlike it."""
+"""Fitting the out-of-distribution score, which tells familiar sound from unfamiliar."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,11 +19,11 @@ _DISTANCE_WEIGHT, _FLOOR_WEIGHT, _NEGATIVE_WEIGHT = 0.5, 10.0, 0.3
 # Held-out windows of a few similar recordings all score high, but a known class from another
 # recorder scores down to about this under a ridge classifier, whose scores have a fixed scale.
 _HIGHEST_RIDGE_THRESHOLD = -0.1
-_MOST_CENTRE_VALUES = 1024  # A sketch of the values serves as well, and keeps the model small.
+_MOST_CENTRE_VALUES = 1024  # A subset of the values serves as well, and keeps the model small.
 
 
 def fit_novelty(rows: Prepared, classifier: Classifier, *, detects: bool) -> Novelty:
-    """The class means of prepared rows, and the weights of what is held against a window.
+    """The class means of prepared rows, and the weights of the novelty score's terms.
 
     Low scores are usual for a model that `detects`, so only the distance counts there.
     """
@@ -42,7 +42,7 @@ def fit_novelty(rows: Prepared, classifier: Classifier, *, detects: bool) -> Nov
 
 
 def slack_of(held_out: Floats, classifier: Classifier) -> float:
-    """How far under the held-out windows' threshold that for other recorders should lie."""
+    """How far to lower the threshold found on held-out windows, to allow for other recorders."""
     highest = _HIGHEST_RIDGE_THRESHOLD if isinstance(classifier, Ridge) else np.inf
     return max(0.0, float(_low_and_median(held_out)[0]) - highest)
 
@@ -50,9 +50,10 @@ def slack_of(held_out: Floats, classifier: Classifier) -> float:
 def fit_floors(
     windows: Sequence[Floats], recipe: Recipe, analysis: Analysis, slack: float
 ) -> Iterator[Floor]:
-    """Hiss, as of a dead microphone, resembles rain or a quiet room, but is steadier than both.
+    """Penalties for sound that is as steady as hiss.
 
-    Where training sound is as steady, the floor gives way, and such sound only loses the `slack`.
+    A dead microphone's hiss resembles rain or a quiet room, but is steadier than both. If some
+    training sound is as steady, the floor is lowered, and such sound loses at most `slack`.
     """
     columns = descriptor_columns(recipe, analysis)
     for descriptor, own in zip(recipe.descriptors, columns, strict=True):
@@ -63,7 +64,10 @@ def fit_floors(
 
 
 def fit_familiarity(held_out: Floats, slacks: Sequence[float]) -> Familiarity:
-    """From (branches, windows): few held-out windows fall under 0, and half fall under 1."""
+    """Scale (branches, windows) held-out scores so that 3 % fall under 0 and half under 1.
+
+    The branches' `slacks` lower the threshold further.
+    """
     low, median = _low_and_median(held_out)
     weights = 1 / np.maximum(median - low + slacks, 1e-6)
     joint_low, joint_median = _low_and_median(weights @ held_out)

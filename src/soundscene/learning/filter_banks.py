@@ -1,4 +1,4 @@
-"""Filter banks as scikit-learn transformers: the learned one and the paper's three rivals.
+"""Filter banks as scikit-learn transformers: the learned one and the paper's three baselines.
 
 Each pools the bands of `X`, which is (clips, bands, values) or (clips, bands).
 """

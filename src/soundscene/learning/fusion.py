@@ -15,12 +15,12 @@ _LEAST_WEIGHT = 1e-3  # So that a noisy split cannot turn a branch's ranking ups
 
 
 def fit_fusion(scores: Floats, labels: Integers, independent: int | None = None) -> Fusion:
-    """Fit logit[c] = sum over k of alpha[k] * scores[k, :, c] + beta[c], classes weighing alike.
+    """Fit logit[c] = sum over k of alpha[k] * scores[k, :, c] + beta[c], with balanced classes.
 
     `scores` is (branches, items, classes), out of fold. `independent` is how many recordings the
     items come from, by default one each. Unlike FoCal, the targets are softened as if one more
-    recording had been wrong (Platt), which keeps alpha finite on separable scores, and beta has a
-    weak prior. A class with no item keeps an offset of zero.
+    recording had been misclassified (Platt), which keeps alpha finite on separable scores, and beta
+    has a weak prior. A class with no item keeps an offset of zero.
     """
     independent = independent or len(labels)
     present, targets = np.unique(labels, return_inverse=True)
@@ -48,10 +48,10 @@ def fit_fusion(scores: Floats, labels: Integers, independent: int | None = None)
 
 
 def fit_binary_fusion(scores: Floats, truth: Booleans, weights: Floats, independent: int) -> Fusion:
-    """The same fusion under a sigmoid for each class, with the classes as common as in `truth`.
+    """The same fusion under a sigmoid for each class, with the class priors of `truth`.
 
-    That is (items, classes), and `weights` (items, 1). The prior draws each class's offset to the
-    mean of all. Both kinds of target are softened as if one more recording had been wrong.
+    `truth` is (items, classes), and `weights` (items, 1). A prior shrinks each class's offset to
+    the mean of all. Both kinds of target are softened as if one more recording had been wrong.
     """
     branches, spread = len(scores), np.maximum(scores.std(axis=(1, 2)), 1e-12)
     unit, weights = scores / spread[:, None, None], weights / weights.sum()
@@ -83,7 +83,7 @@ def _minimised(
 
 
 def mean_fusion(branches: int, classes: int) -> Fusion:
-    """The plain mean of the branches' scores, for want of calibration."""
+    """The plain mean of the branches' scores, for when they cannot be calibrated."""
     return Fusion(np.full(branches, 1 / branches), np.zeros(classes))
 
 

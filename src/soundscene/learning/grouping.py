@@ -1,7 +1,7 @@
 """Which clips come from one recording, and so must stay on one side of every split.
 
-Clips are tied by anything known that they share, by being copies of one sound, and, where they
-have no named group, by having the same steady background.
+Clips are linked if they share a named group or a file, if they are duplicates of one sound, or,
+where they have no named group, if they have the same steady background.
 """
 
 from collections.abc import Iterator, Sequence
@@ -95,7 +95,7 @@ def _ties_by_sound(
 
 
 def _copies(fingerprints: Floats) -> Integers:
-    """Pairs that tie together the copies of each sound, whatever their labels."""
+    """Pairs that link the duplicates of each sound, whatever their labels."""
     return np.concatenate(
         [
             _spanning(near, fingerprints[near] @ fingerprints[near].T > _COPY_SIMILARITY)
@@ -163,7 +163,7 @@ def _neighbourhoods(points: Floats) -> Iterator[Integers]:
 
 
 def _spanning(members: Integers, is_linked: Booleans) -> Integers:
-    """A pair per member that ties the same sets together as a whole matrix of links does."""
+    """One pair per member, giving the same connected components as the full matrix of links."""
     numbers = components(len(members), [np.argwhere(is_linked)])
     firsts = np.unique(numbers, return_index=True)[1]
     return np.column_stack([members, members[firsts[numbers]]])

@@ -1,7 +1,7 @@
-"""Choosing a window and a band in which neither a clip's length nor its bandwidth tells its class.
+"""Choosing a window and a band in which no clip's length or bandwidth reveals its class.
 
-One rule serves both. Start from the median clip, and if some class falls short of that much more
-or less often than the others, go down to where it does not.
+One rule serves both. The limit starts at the median clip's value. If one class falls below it much
+more or much less often than the others, it is lowered until the classes no longer differ.
 """
 
 from collections.abc import Sequence
@@ -38,9 +38,10 @@ from soundscene.systems.records import SHORTEST_WINDOW
 from soundscene.systems.settings import System
 
 _NEGLIGIBLE = 1.05  # A clip falls short of a limit only by more than this factor.
-# In the share of clips that fall short: the gap between a class and the rest that is left alone,
-# that counts if it is beyond chance, and that counts even for two clips.
-_FAIR_GAP, _TELLING_GAP, _PLAIN_GAP = 0.1, 0.2, 0.9
+# Gaps between one class and the rest in the share of clips that fall short: the gap that is
+# acceptable, the gap that counts if statistically significant, and the gap that counts even with
+# only two clips.
+_FAIR_GAP, _SIGNIFICANT_GAP, _OBVIOUS_GAP = 0.1, 0.2, 0.9
 _STANDARD_ERRORS = 2.8
 _MOST_LIMITS = 200
 _SURVEYED_IN_ALL, _SURVEYED_PER_CLASS, _SURVEYED_SECONDS = 240, 16, 5.0
@@ -50,14 +51,14 @@ _HEADROOM = 1.25  # Other recordings of an ultrasonic sound may reach higher.
 
 
 class Limit(NamedTuple):
-    """The greatest fair limit, and the classes that a greater one would give away."""
+    """The greatest fair limit, and the classes that a greater one would reveal."""
 
     value: float
     given_away: list[int]
 
 
 def fair_limit(values: Floats, labels: Integers, most: float) -> Limit:
-    """The greatest limit up to `most` at which min(values, limit) does not tell the `labels`."""
+    """The greatest limit up to `most` at which min(values, limit) does not reveal `labels`."""
     lower = np.unique(values[values < most])
     limits = np.append(lower[:: max(1, len(lower) // _MOST_LIMITS)], most)
     sizes = np.bincount(labels)
@@ -67,12 +68,12 @@ def fair_limit(values: Floats, labels: Integers, most: float) -> Limit:
     rest = (short.sum(axis=1, keepdims=True) - short) / np.maximum(others, 1)
     gaps, pooled, count = abs(own - rest), (own + rest) / 2, np.minimum(sizes, others)
     is_sure = count * gaps**2 >= _STANDARD_ERRORS**2 * 2 * pooled * (1 - pooled)
-    tells = (count > 1) & ((gaps >= _PLAIN_GAP) | (is_sure & (gaps > _TELLING_GAP)))
+    tells = (count > 1) & ((gaps >= _OBVIOUS_GAP) | (is_sure & (gaps > _SIGNIFICANT_GAP)))
     if not tells.any():
         return Limit(most, [])
     first = int(tells.any(axis=1).argmax())
     fair = np.flatnonzero((gaps[:first, tells[first]] <= _FAIR_GAP).all(axis=1))
-    # Of two classes, both are given away, but only one falls short.
+    # Of two classes, both are revealed, but only one falls short.
     short_ones = tells[first] & (own[first] > rest[first])
     named = short_ones if short_ones.any() else tells[first]
     return Limit(float(limits[fair[-1]]), np.flatnonzero(named).tolist())

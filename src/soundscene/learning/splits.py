@@ -40,15 +40,15 @@ def grouped_folds(
 def inner_folds(
     labels: Integers | Booleans, groups: Integers, seed: int, count: int = _FOLDS
 ) -> Integers:
-    """Grouped folds whose every training side has every class.
+    """Grouped folds whose every training set has every class.
 
     The groups of a class that falls in one fold are never held out. If that leaves fewer than two
     classes to score, no item is held out.
     """
     folds = grouped_folds(labels, groups, seed, count)
     items, members = _memberships(labels)
-    folds_a_class = np.bincount(np.unique(members * count + folds[items]) // count)
-    folds[np.isin(groups, groups[items[folds_a_class[members] < 2]])] = ALWAYS_TRAINED
+    folds_per_class = np.bincount(np.unique(members * count + folds[items]) // count)
+    folds[np.isin(groups, groups[items[folds_per_class[members] < 2]])] = ALWAYS_TRAINED
     if len(np.unique(members[folds[items] != ALWAYS_TRAINED])) < 2:
         folds[:] = ALWAYS_TRAINED
     return folds

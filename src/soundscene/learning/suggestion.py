@@ -1,4 +1,4 @@
-"""Which clips to label next: those that cover the sounds or teach most, and a few odd ones."""
+"""Which clips to label next: representative or uncertain ones, and a few outliers."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
@@ -25,15 +25,15 @@ from soundscene.model.extraction import mean_rows
 from soundscene.systems.settings import Ridge, System
 from soundscene.systems.table import find_system
 
-Labelling: TypeAlias = Sequence[
-    frozenset[Any] | None
-]  # The classes of each clip that has any answer.
+# Each clip's classes, or None if it has no answer yet.
+Labelling: TypeAlias = Sequence[frozenset[Any] | None]
 
 MOST_CANDIDATES = 4000
 MOST_SURVEYED = 48
-_DOUBT_SCALE = 0.3  # A clip's weight falls to 1 / e when this share of the clips is more doubtful.
-_OLD_COVER = 0.85  # A labelled clip does not quite stand for a neighbour that is still in doubt.
-_OUTLIER_EVERY = 6  # A rare sound stands for few others, so coverage alone would come to it last.
+# A clip's weight falls to 1 / e when this share of the clips is more uncertain.
+_UNCERTAINTY_SCALE = 0.3
+_OLD_COVER = 0.85  # A labelled clip only partly covers a neighbour that is still uncertain.
+_OUTLIER_EVERY = 6  # A rare sound covers few others, so coverage alone would reach it last.
 _STRIDE = 4  # A quarter of the values give nearly the same distances.
 
 
@@ -118,7 +118,7 @@ class Candidates:
         if len(answers) > 1:
             second, best = np.sort(scores, axis=1)[:, -2:].T
             ranks = (best - second).argsort(kind="stable").argsort() / len(places)
-            weights = np.exp(-ranks / _DOUBT_SCALE, dtype=np.float32)
+            weights = np.exp(-ranks / _UNCERTAINTY_SCALE, dtype=np.float32)
         covered = _OLD_COVER * similarities(units, self._units[~is_open]).max(axis=1, initial=0)
         done = len(labels) - len(places)
         odd = (done + count) // _OUTLIER_EVERY - done // _OUTLIER_EVERY

@@ -31,7 +31,7 @@ class Trainer:
 
     def __init__(self, corpus: Corpus, indices: Iterable[int], seed: int) -> None:
         self._corpus, self._seed = corpus, seed
-        # In an order of the audio's own, so that the model does not depend on the listing.
+        # Sort by the audio's content, so that the model does not depend on the order of the clips.
         heard = [index for index in indices if corpus.clips[index].windows]
         self._indices = sorted(heard, key=lambda index: corpus.clips[index].fingerprint)
         self._counts = corpus.dataset.subset(heard).class_counts()
@@ -69,7 +69,7 @@ class Trainer:
         )
 
     def inner_models(self, model: Model) -> dict[int, Model]:
-        """`model` as `ALWAYS_TRAINED`, and if calibrated, as fitted without each inner fold."""
+        """`model`, keyed by `ALWAYS_TRAINED`, and if it is calibrated, one per held-out fold."""
         models = {ALWAYS_TRAINED: model}
         if model.calibrated:
             each = [self._fit(branch, True).without for branch in model.system.branches]

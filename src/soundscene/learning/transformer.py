@@ -42,7 +42,7 @@ class SceneFeatures(TransformerMixin, ClipEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Iterable[Clip], y: Iterable[Any] | None = None) -> Self:
-        """Choose the analysis for clips `X`. With labels `y`, it gives no class away."""
+        """Choose the analysis for clips `X`. With labels `y`, it avoids shortcuts to the class."""
         clips, workers = as_clips(X), Workers(self.n_jobs)
         system = find_system(self.system, self.settings)
         dataset = dataset_of(clips, [0] * len(clips) if y is None else y)

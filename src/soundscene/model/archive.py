@@ -84,7 +84,7 @@ def read_archive(path: PathLike, kind: type[Record]) -> Record:
 
 
 def unusable(path: PathLike, cause: object) -> InputError:
-    """The error for a file that is not a sound model."""
+    """The error for a file that is not a valid model."""
     return InputError(f"{path}: is not a soundscene model, or is damaged ({cause})")
 
 

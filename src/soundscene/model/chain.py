@@ -15,7 +15,7 @@ ClassifierStage: TypeAlias = (
     stages.Linear | stages.PairwiseSvm | stages.GaussianMixtures | stages.Perceptron
 )
 
-_ROWS_A_BATCH = 2048
+_ROWS_PER_BATCH = 2048
 
 
 class Scores(NamedTuple):
@@ -45,7 +45,7 @@ class Centres(Frozen, frozen=True):
 
 
 class Floor(Frozen, frozen=True):
-    """A value that familiar sound keeps above `least`. A shortfall costs up to `most`."""
+    """Penalises a row, by up to `most`, if one of its values falls below `least`."""
 
     column: Annotated[int, Meta(ge=0)]
     least: float
@@ -58,10 +58,10 @@ class Floor(Frozen, frozen=True):
 
 
 class Novelty(Frozen, frozen=True):
-    """How like the training data a row is: its top score, less what speaks against it.
+    """How like the training data a row is: its top score minus some penalties.
 
-    That is the norm of its negative scores, which is large for out-of-distribution input, its
-    distance from the nearest class, and any shortfall under a floor.
+    The penalties are the norm of its negative scores, which is large for out-of-distribution input,
+    its distance from the nearest class, and any shortfall under a floor.
     """
 
     centres: Centres
@@ -116,7 +116,7 @@ class Familiarity(Frozen, frozen=True):
 
 def batches(windows: Sequence[Floats]) -> Iterator[Sequence[Floats]]:
     """The windows a few thousand rows at a time."""
-    size = max(1, _ROWS_A_BATCH // max(1, *map(len, windows)))
+    size = max(1, _ROWS_PER_BATCH // max(1, *map(len, windows)))
     return (windows[first : first + size] for first in range(0, len(windows), size))
 
 

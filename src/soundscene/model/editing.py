@@ -48,9 +48,9 @@ def normalised(view: Signal) -> Signal:
 
 
 def mixed(over: Signal, under: Signal, decibels: float, turns: Floats) -> Signal:
-    """Two views heard at once, the second so many decibels down. Their powers add.
+    """Two views heard at once, the second attenuated by a number of decibels. Their powers add.
 
-    The shorter is repeated, and each is rotated in time by its share of a turn.
+    The shorter is repeated, and each is rotated in time by a given fraction of its length.
     """
     length = max(over.values.shape[-1], under.values.shape[-1])
     first, second = (

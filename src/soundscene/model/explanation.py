@@ -1,10 +1,10 @@
-"""Which frequencies speak for a class, by one method for every system.
+"""Attributing a class's score to frequency zones, by one method for every system.
 
-A window is turned into a stand-in that is not of the class, one zone of its spectrogram at a time.
-How far the class's score falls at a step is that zone's evidence, so the zones add up to the whole
-difference. This is done from the lowest zone up and from the highest down, and averaged: the seam
-between the two sounds then counts once for each zone and once against it. The stand-in is first
-brought to the window's level, so that loudness alone does not pass for a band.
+A window is replaced by a baseline, a sound that is not of the class, one zone of its spectrogram at
+a time. How far the class's score falls at a step is that zone's evidence, so the zones add up to
+the whole difference. This is done from the lowest zone up and from the highest down, and averaged:
+the seam between the two sounds then counts once for each zone and once against it. The baseline is
+first brought to the window's level, so that loudness alone is not attributed to a band.
 """
 
 from dataclasses import dataclass
@@ -28,17 +28,19 @@ from soundscene.systems.front_ends import WIDE_MEL
 
 LEAST_EVIDENCE = 0.05  # In nats; any less is as good as none.
 _ZONES = 15
-_TRIALS = 8  # Pairs of a window and a stand-in that explain a clip.
+_TRIALS = 8  # Pairs of a window and a baseline that explain a clip.
 _BEST_WINDOWS = 2
 _PACES = (0.05, 0.2, 1.0, np.inf)  # In seconds, from a flutter to steady noise.
-_CHANCE_VARIANCE = 0.5  # Of log power: a band of steady noise can exceed its usual by this much.
+# By chance, the log-power variance in a band of steady noise can exceed its usual value by this
+# much.
+_CHANCE_VARIANCE = 0.5
 
 
 @dataclass(frozen=True)
 class Explanation:
     """Why a clip got its label and not the runner-up's.
 
-    `zones` and `descriptors` are evidence in nats: positive speaks for the label. Zone z lies
+    `zones` and `descriptors` are evidence in nats: positive values favour the label. Zone z lies
     between `edges[z]` and `edges[z + 1]` hertz. `spectrogram` is of the first window explained,
     which begins at `start` seconds. In the windows explained, the label is `lead` nats ahead.
 
@@ -56,7 +58,7 @@ class Explanation:
     lead: float
 
 
-class _Witness(NamedTuple):
+class _ExplainedWindow(NamedTuple):
     """A window in which the label is `lead` nats ahead of the runner-up."""
 
     start: float
@@ -74,7 +76,8 @@ def zone_edges(analysis: Analysis) -> Floats:
 def as_described(model: Model, window: WindowViews) -> WindowViews:
     """A window without the gaps that the model would cut out of it.
 
-    The first zone of another sound would fill them, and take the credit for that.
+    The first zone of another sound would fill them, and the effect would be attributed to that
+    zone.
     """
     closed = dict(window)
     whole = {recipe.front_end for recipe in model.system.recipes if not recipe.close_gaps}
@@ -91,13 +94,13 @@ def spectrum_of(view: Signal) -> Floats:
     return np.stack([log_power.mean(axis=1), log_power.std(axis=1)])
 
 
-def zone_evidence(model: Model, window: WindowViews, stand_in: WindowViews) -> Floats:
-    """How far each class's logit falls as each zone becomes the stand-in's: (zones, classes)."""
-    other = _levelled(stand_in, window)
+def zone_evidence(model: Model, window: WindowViews, baseline: WindowViews) -> Floats:
+    """How far each class's logit falls as each zone becomes the baseline's: (zones, classes)."""
+    other = _levelled(baseline, window)
     splits = zone_edges(model.analysis)[1:-1]
     upwards = [_joined(other, window, split) for split in splits]
     downwards = [_joined(window, other, split) for split in splits]
-    # A round trip: the zones turn into the stand-in's from the lowest up, and back again.
+    # A round trip: the zones turn into the baseline's from the lowest up, and back again.
     logits = model.score_views([window, *upwards, other, *downwards]).logits
     falls, rises = np.split(np.roll(logits, -1, axis=0) - logits, 2)
     evidence: Floats = (rises - falls) / 2
@@ -119,14 +122,14 @@ def explain(model: Model, clip: Clip) -> Explanation:
     # What a window's logits are multiplied by to give the winner's lead.
     contrast = (np.arange(len(order)) == winner).astype(float)
     if model.is_detector:
-        witnesses = _best_windows(model, clip, contrast)
+        explained = _best_windows(model, clip, contrast)
     else:
         contrast[rival] = -1
-        witnesses = _witnesses(model, clip, contrast)
-    stand_ins = _stand_ins(model, rival, contrast)
-    windows = list(islice(cycle(witnesses), len(stand_ins)))
+        explained = _agreeing_windows(model, clip, contrast)
+    baselines = _baselines(model, rival, contrast)
+    windows = list(islice(cycle(explained), len(baselines)))
     described = (as_described(model, window.views) for window in windows)
-    trials = list(zip(described, stand_ins, strict=True))
+    trials = list(zip(described, baselines, strict=True))
     zones = np.mean([zone_evidence(model, *trial) for trial in trials], axis=0)
     parts = [_descriptor_evidence(model, *trial) for trial in trials]
     descriptors = {name: np.mean([part[name] for part in parts], axis=0) for name in parts[0]}
@@ -143,7 +146,7 @@ def explain(model: Model, clip: Clip) -> Explanation:
 
 
 def _names_of_spectra(model: Model) -> list[Label]:
-    """The classes that a stand-in can be shaped like. A model keeps no real clip."""
+    """The classes that a baseline can be shaped like. A model keeps no real clip."""
     if not isinstance(model.analysis, AudioAnalysis) or model.profile is None:
         raise InputError(
             "only a model of our own descriptors, trained on audio, can explain a clip"
@@ -151,15 +154,15 @@ def _names_of_spectra(model: Model) -> list[Label]:
     return [*model.classes, BACKGROUND][: len(model.profile.spectra[0])]
 
 
-def _best_windows(model: Model, clip: Clip, contrast: Floats) -> list[_Witness]:
-    """The windows that hear a detector's class best, as a clip's verdict follows those."""
+def _best_windows(model: Model, clip: Clip, contrast: Floats) -> list[_ExplainedWindow]:
+    """The windows that score highest for a detector's class, which decide the clip's verdict."""
     heard = (one for one in model.describer.windows(clip, hop=model.clip_hop) if one.rows)
     leads = ((one, model.score_rows([one.rows]).logits[0] @ contrast) for one in heard)
-    witnesses = (_Witness(window.start, window.views, lead) for window, lead in leads)
-    return nlargest(_BEST_WINDOWS, witnesses, key=lambda witness: witness.lead)
+    explained = (_ExplainedWindow(window.start, window.views, lead) for window, lead in leads)
+    return nlargest(_BEST_WINDOWS, explained, key=lambda window: window.lead)
 
 
-def _witnesses(model: Model, clip: Clip, contrast: Floats) -> list[_Witness]:
+def _agreeing_windows(model: Model, clip: Clip, contrast: Floats) -> list[_ExplainedWindow]:
     """A few windows, about evenly spaced, in which the winner is not behind the rival."""
     kept, step, due = [], 1, 0
     for index, sound in enumerate(model.analysis.sounds(clip)):
@@ -168,15 +171,15 @@ def _witnesses(model: Model, clip: Clip, contrast: Floats) -> list[_Witness]:
         window = model.describer.window(sound)
         [logits] = model.score_rows([window.rows]).logits
         if (lead := logits @ contrast) > -LEAST_EVIDENCE:
-            kept.append(_Witness(sound.start, window.views, lead))
+            kept.append(_ExplainedWindow(sound.start, window.views, lead))
             if len(kept) > _TRIALS:
                 kept, step = kept[::2], step * 2
             due = index + step
     return kept
 
 
-def _stand_ins(model: Model, class_index: int, contrast: Floats) -> list[WindowViews]:
-    """Noises shaped like a class, at the pace that suits it best."""
+def _baselines(model: Model, class_index: int, contrast: Floats) -> list[WindowViews]:
+    """Noise baselines with a class's spectrum, at the modulation period that matches it best."""
     analysis, profile = model.analysis, model.profile
     assert isinstance(analysis, AudioAnalysis)
     assert profile is not None
@@ -195,7 +198,7 @@ def _stand_ins(model: Model, class_index: int, contrast: Floats) -> list[WindowV
 
     def likeness(noises: list[WindowViews]) -> float:
         logits = model.score_views(noises).logits
-        if model.is_detector:  # Its stand-in only has to lack the class that is explained.
+        if model.is_detector:  # Its baseline only has to lack the class that is explained.
             return -float(np.mean(logits @ contrast))
         return float(np.mean(logits[:, class_index] - log_sum_exp(logits)))
 
@@ -203,7 +206,7 @@ def _stand_ins(model: Model, class_index: int, contrast: Floats) -> list[WindowV
 
 
 def _shaped(whites: list[Signal], spectrum: Floats, pace: float) -> list[Signal]:
-    """White noises given a `spectrum_of`, by a gain that wanders anew every `pace` seconds."""
+    """White noises shaped to a `spectrum_of`, with a new random gain every `pace` seconds."""
     level, deviation = spectrum.astype(np.float32)
     own_level, own_deviation = np.mean(list(map(spectrum_of, whites)), axis=0)
     depth = np.sqrt(np.maximum(deviation**2 - own_deviation**2 - _CHANCE_VARIANCE, 0))
@@ -220,11 +223,11 @@ def _shaped(whites: list[Signal], spectrum: Floats, pace: float) -> list[Signal]
 
 
 def _descriptor_evidence(
-    model: Model, window: WindowViews, stand_in: WindowViews
+    model: Model, window: WindowViews, baseline: WindowViews
 ) -> dict[str, Floats]:
-    """How far each class's logit falls when one descriptor is the stand-in's."""
+    """How far each class's logit falls when one descriptor is the baseline's."""
     own = model.describer.rows(window)
-    others = model.describer.rows(_levelled(stand_in, window))
+    others = model.describer.rows(_levelled(baseline, window))
     [logits] = model.score_rows([own]).logits
     evidence: dict[str, Floats] = {}
     for index, recipe in enumerate(model.system.recipes):
@@ -237,8 +240,8 @@ def _descriptor_evidence(
     return evidence
 
 
-def _levelled(stand_in: WindowViews, window: WindowViews) -> WindowViews:
-    return {front: levelled(stand_in[front], own) for front, own in window.items()}
+def _levelled(baseline: WindowViews, window: WindowViews) -> WindowViews:
+    return {front: levelled(baseline[front], own) for front, own in window.items()}
 
 
 def _joined(low: WindowViews, high: WindowViews, split: float) -> WindowViews:

@@ -1,11 +1,11 @@
-"""What a model keeps beside its stages: what it learned from, listens to, and scored."""
+"""A model's metadata: its training data, its band profile and its measured scores."""
 
 from soundscene.base.arrays import Floats, Integers
 from soundscene.model.stages import Frozen
 
 
 class Training(Frozen, frozen=True):
-    """What a model learned from: clips a class, and 48-bit hashes of their audio and groups."""
+    """The training data: clips per class, and 48-bit hashes of their audio and groups."""
 
     counts: tuple[int, ...]
     fingerprints: Integers
@@ -34,7 +34,7 @@ class Measured(Frozen, frozen=True):
 
     A classifier has an `accuracy`, and a detector a `mean_average_precision`; `interval` is that
     score's 95 % interval. `recall` and `precision` follow the classes, with None where undefined,
-    and so do a detector's `false_alarms` an hour.
+    and so do a detector's `false_alarms` per hour.
     """
 
     clips: int

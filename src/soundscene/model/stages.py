@@ -1,6 +1,6 @@
 """Stages: frozen arrays with one method, `apply`, from (rows, values) to (rows, outputs).
 
-Learning ends in stages, and every prediction runs them. A classifier's outputs are one score a
+Learning ends in stages, and every prediction runs them. A classifier's outputs are one score per
 class, on a scale where their softmax is a fair guess before calibration.
 """
 
@@ -51,7 +51,7 @@ class Standardise(Frozen, frozen=True):
 
 
 class Squash(Standardise, frozen=True):
-    """Standardises, then bounds each value, so that no single one can decide."""
+    """Standardises, then bounds each value, so that no single one can dominate."""
 
     def apply(self, rows: Floats) -> Floats:
         """tanh((rows - mean) / scale)."""
@@ -59,13 +59,13 @@ class Squash(Standardise, frozen=True):
 
 
 class Magnitudes(Frozen, frozen=True):
-    """Adds how far each `run` of neighbouring values lies from the usual, in either direction."""
+    """Adds how far each `run` of neighbouring values lies from its mean, in either direction."""
 
     run: Annotated[int, Meta(ge=1)]
     mean: Floats
 
     def apply(self, rows: Floats) -> Floats:
-        """The rows, and beside them each run's sum of absolute values, less its mean."""
+        """The rows, and beside them each run's sum of absolute values, minus its mean."""
         runs = abs(rows[:, : len(self.mean) * self.run]).reshape(len(rows), -1, self.run)
         return np.concatenate([rows, runs.sum(axis=2) - self.mean], axis=1)
 
@@ -117,7 +117,7 @@ class PairwiseSvm(Frozen, frozen=True):
 
 
 class GaussianMixtures(Frozen, frozen=True):
-    """A diagonal Gaussian mixture a class; `means` is (classes, components, values)."""
+    """A diagonal Gaussian mixture per class; `means` is (classes, components, values)."""
 
     weights: Floats
     means: Floats
@@ -135,14 +135,14 @@ class GaussianMixtures(Frozen, frozen=True):
 
 
 class Perceptron(Frozen, frozen=True):
-    """Layers of ReLUs under a linear one. A row gives its class a `vote` of so many nats."""
+    """Layers of ReLUs under a linear one. Each row adds `vote` nats to its top class."""
 
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
     vote: float
 
     def logits(self, rows: Floats) -> Floats:
-        """The last layer's outputs, one a class."""
+        """The last layer's outputs, one per class."""
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             rows = np.maximum(rows @ weights + bias, 0)
         logits: Floats = rows @ self.weights[-1] + self.biases[-1]
@@ -157,7 +157,7 @@ class Perceptron(Frozen, frozen=True):
 
 
 class Fusion(Frozen, frozen=True):
-    """FoCal's multi-class fusion: a weight a branch, and an offset a class."""
+    """FoCal's multi-class fusion: one weight per branch and one offset per class."""
 
     alpha: Floats
     beta: Floats

@@ -2,7 +2,7 @@
 
 Each window is in one state: silent, or a class with or without the mark `familiar`. The states
 chosen are those of the most probable path when every change of state has a cost (Viterbi's
-algorithm, deciding a fixed number of windows late).
+algorithm, with a fixed lag).
 """
 
 from collections import deque

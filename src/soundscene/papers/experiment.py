@@ -49,7 +49,7 @@ class Claim(NamedTuple):
 
 
 def claims_on(measurements: Measurements, claims: Mapping[tuple[str, str], str]) -> list[Claim]:
-    """Put to the test what is said of each (system, reference)."""
+    """Measure the paper's claim about each pair of (system, reference)."""
     return [
         Claim(said, measurements[system].result.against(measurements[reference].result))
         for (system, reference), said in claims.items()
@@ -103,9 +103,9 @@ def describe_sets(
     """The development corpus, and one whose only fold trains on it and tests on `evaluation`."""
     if evaluation is None:
         return describe(development, systems, workers, seed), None
-    evaluation, strangers = evaluation.in_classes(development.class_counts())
-    if strangers:
-        note(f"not tested on, as the development set has no such class: {some(strangers)}")
+    evaluation, unknown = evaluation.in_classes(development.class_counts())
+    if unknown:
+        note(f"not tested on, as the development set has no such class: {some(unknown)}")
     both = describe(_joined(development, evaluation), systems, workers, seed)
     usable = set(map(id, both.dataset.clips))
     for name, dataset in {"development": development, "evaluation": evaluation}.items():

@@ -121,8 +121,8 @@ def _two_clips(corpus: Corpus, seed: int) -> list[tuple[Label, Clip]]:
     """Two random clips with sound, of different classes."""
     shuffled = np.random.default_rng(seed).permutation(len(corpus.clips))
     labels, clips = corpus.labels, corpus.dataset.clips
-    one_a_class = {labels[i]: clips[i] for i in shuffled if corpus.clips[i].windows}
-    return list(one_a_class.items())[:2]
+    one_per_class = {labels[i]: clips[i] for i in shuffled if corpus.clips[i].windows}
+    return list(one_per_class.items())[:2]
 
 
 def _portrait(label: Label, clip: Clip, analysis: Analysis, recipes: dict[str, Recipe]) -> Portrait:

@@ -76,7 +76,7 @@ def _cells(published: Published, with_evaluation: bool) -> dict[str, str]:
 
 
 def _features(portraits: Sequence[Portrait]) -> Figure:
-    """A column a clip: its waveform, then each feature."""
+    """One column per clip: its waveform, then each feature."""
     panels = len(portraits[0].features) + (portraits[0].samples is not None)
     figure = new_figure(10, 0.8 + 1.2 * panels)
     axes = figure.subplots(panels, len(portraits), sharex="col")

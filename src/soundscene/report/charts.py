@@ -37,7 +37,7 @@ def trade_off_chart(curve: Curve, score: DetectionScore) -> Figure:
     ax.set_xscale("symlog", linthresh=1, linscale=0.5)
     most = max(1000, float(np.nan_to_num(curve.false_alarms).max()))
     ax.set_xticks([0, 1, 10, 100, 1000], ["0", "1", "10", "100", "1000"])
-    ax.set(xlim=(0, most), xlabel="False alarms an hour", ylim=(0, 100), ylabel="Found (%)")
+    ax.set(xlim=(0, most), xlabel="False alarms per hour", ylim=(0, 100), ylabel="Found (%)")
     ax.grid(alpha=0.3)
     ax.spines[["top", "right"]].set_visible(False)
     return figure

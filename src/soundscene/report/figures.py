@@ -26,7 +26,7 @@ INK, GREY = "#1f2328", "#8c959f"
 
 MOST_CLASSES_SHOWN = 50
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
-_DECIBELS_A_NEPER = 10 / np.log(10)
+_DECIBELS_PER_NEPER = 10 / np.log(10)
 _SHOWN_DECIBELS = 80
 
 
@@ -113,7 +113,7 @@ def draw_log_power(ax: Axes, log_power: Floats, times: Floats, frequencies: Floa
 
 def brightness(log_power: Floats) -> Floats:
     """Natural-log power on a scale where 0 is drawn darkest and 1 brightest."""
-    decibels = _DECIBELS_A_NEPER * np.maximum(log_power, -200)
+    decibels = _DECIBELS_PER_NEPER * np.maximum(log_power, -200)
     low, high = np.percentile(decibels, [1, 99.9])
     low = min(max(low, high - _SHOWN_DECIBELS), high - 20)
     if high == decibels.min():  # Silence is dark.
@@ -146,7 +146,7 @@ def most_confused(evaluation: Evaluation) -> Integers:
 
 
 def draw_confusion(ax: Axes, evaluation: Evaluation) -> None:
-    """Draw the counts, shaded by their share of the true class. Allow 0.25 inches a class."""
+    """Draw the counts, shaded by their share of the true class. Allow 0.25 inches per class."""
     shown = most_confused(evaluation)
     counts = evaluation.confusion[np.ix_(shown, shown)]
     shares = counts / np.maximum(evaluation.confusion.sum(axis=1), 1)[shown, None]

@@ -27,7 +27,7 @@ from soundscene.systems.table import settings_of, steps_of
 
 _MOST_SYSTEMS_LISTED, _MOST_SYSTEMS_DETAILED = 100, 3
 _MOST_CAVEATS = 20
-_PIXELS_AN_INCH = 96
+_PIXELS_PER_INCH = 96
 
 
 class Picture(NamedTuple):
@@ -131,8 +131,8 @@ def _environment() -> Environment:
 
 
 def _picture(figure: Figure) -> Picture:
-    figure.set_dpi(2 * _PIXELS_AN_INCH)  # Sharp on dense screens.
-    width, height = (round(inches * _PIXELS_AN_INCH) for inches in figure.get_size_inches())
+    figure.set_dpi(2 * _PIXELS_PER_INCH)  # Sharp on dense screens.
+    width, height = (round(inches * _PIXELS_PER_INCH) for inches in figure.get_size_inches())
     return Picture(_data_url(figures.render(figure, "png"), "image/png"), width, height)
 
 

@@ -27,7 +27,7 @@ from soundscene.summary.summary import Site, Summary
 from soundscene.summary.tally import Tally, total
 
 _MOST_SITES_LISTED, _MOST_SITES_DETAILED = 500, 30
-_MOST_CARDS, _MOST_CARDS_A_SITE = 240, 50
+_MOST_CARDS, _MOST_CARDS_PER_SITE = 240, 50
 _MOST_EXAMPLES = 48
 _SEARCHED_SECONDS = 30
 _ALL = 1 - 1e-6
@@ -82,7 +82,7 @@ class SiteView:
             (shares, doubtful), (grid, doubtful_grid) = (
                 map(by, measures) for by in (self.hours.pattern, self.hours.grid)
             )
-            # A dead microphone is no more a sign of absence than a gap is.
+            # Hours with no signal say nothing about a class, so they are treated as not recorded.
             grid[self.hours.grid(partial(Tally.share, label=SILENT)) > _ALL] = np.nan
             top, grid_top = round_top(shares), round_top(grid)
             parts: _Parts = {
@@ -127,7 +127,7 @@ def summary_page(
 ) -> str:
     """What was heard where and when, and how far to trust it. With `audio`, it can be heard."""
     detailed, whole = summary.sites[:_MOST_SITES_DETAILED], summary.whole
-    most_cards = min(_MOST_CARDS // len(detailed), _MOST_CARDS_A_SITE)
+    most_cards = min(_MOST_CARDS // len(detailed), _MOST_CARDS_PER_SITE)
     views = [SiteView(site, most_cards) for site in detailed]
     heard = by_time_heard(whole)
     return render(

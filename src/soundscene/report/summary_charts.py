@@ -19,7 +19,7 @@ from soundscene.summary.tally import Tallies, Tally, total
 Measure: TypeAlias = Callable[[Tally], float]
 
 MOST_DAYS = 732
-_LONGEST_GAP, _ROWS_FOR_A_GAP = 31, 7
+_LONGEST_GAP, _ROWS_PER_GAP = 31, 7
 _SHADES = 10
 _BLUE, _ORANGE = (0, 114, 178), (230, 159, 0)
 _PALEST = 0.12  # The least that was heard must still differ from nothing.
@@ -113,6 +113,6 @@ def _calendar_days(recorded: list[date]) -> list[date | None]:
     for before, day in zip([recorded[0], *recorded], recorded, strict=False):
         gap = (day - before).days - 1
         between = (before + timedelta(count + 1) for count in range(gap))
-        days += [None] * _ROWS_FOR_A_GAP if gap > _LONGEST_GAP else between
+        days += [None] * _ROWS_PER_GAP if gap > _LONGEST_GAP else between
         days.append(day)
     return days

@@ -57,7 +57,7 @@ def pooled_spectrogram(model: Model, clip: Clip, start: float, end: float) -> tu
     """Log power (bands, columns), averaged into columns as it is read, and the bands in hertz."""
     analysis = model.analysis
     blank = spectrogram_of(analysis.view(analysis.silence(), WIDE_MEL))
-    # Two frames a column, so that none is left empty by rounding.
+    # Two frames per column, so that none is left empty by rounding.
     columns = int(np.clip((end - start) * blank.frame_rate / 2, 1, _MOST_COLUMNS))
     sums, counts = np.zeros((columns, len(blank.frequencies))), np.zeros((columns, 1))
     for sound in analysis.sounds(clip):
@@ -69,7 +69,7 @@ def pooled_spectrogram(model: Model, clip: Clip, start: float, end: float) -> tu
                 sums[place] += frames[places == place].sum(axis=0)
                 counts[place] += np.sum(places == place)
     means = sums / np.maximum(counts, 1)
-    # Silence at its true level would leave the sound few colours.
+    # Silence at its true level would use up most of the colour scale.
     return np.where(counts, means, means.min() - 1).T, blank.frequencies
 
 
@@ -88,7 +88,7 @@ def _is_unfamiliar(segment: Segment) -> bool:
 def _lanes(segments: Sequence[Segment], classes: Sequence[Label]) -> dict[str, list[Segment]]:
     """Segments by label: the `classes`, even if absent, and then others in order of appearance.
 
-    Labels past the longest-lasting share a lane.
+    If there are too many, all but the longest-lasting share one lane.
     """
     totals = defaultdict(float, dict.fromkeys(map(str, classes), 0.0))
     for segment in segments:

@@ -1,4 +1,4 @@
-"""Stretches to listen to, drawn by lot so that they show mistakes at their true rate."""
+"""Stretches to listen to, drawn at random so that they show mistakes at their true rate."""
 
 import random
 from datetime import datetime
@@ -12,7 +12,7 @@ _KEPT = 3
 
 
 class Example(NamedTuple):
-    """A segment of a file that `began` then. The lowest `lot` is drawn first."""
+    """A segment of a file that `began` then. `lot` is its random key: the lowest are kept."""
 
     lot: float
     path: Path
@@ -28,7 +28,7 @@ class Examples:
         self._kept: dict[Label, list[Example]] = {}
 
     def offer(self, recording: Recording, segment: Segment) -> None:
-        """Draw a lot for a segment, and keep it if that is among the lowest."""
+        """Draw a random key for a segment, and keep it if that is among the lowest."""
         if segment.label == SILENT and not segment.familiar:
             return
         lot = self._random.expovariate(segment.end - segment.start)
@@ -38,5 +38,5 @@ class Examples:
         del kept[_KEPT:]
 
     def of(self, label: Label) -> list[Example]:
-        """A fair draw from all that was given a label."""
+        """An unbiased sample of the segments that were given a label."""
         return self._kept.get(label, [])

@@ -15,7 +15,7 @@ from soundscene.model.results import SILENT, UNFAMILIAR, Prediction, Segment
 class Heard(NamedTuple):
     """A recording's length and timeline, and the spans of its unfamiliar sound, in seconds.
 
-    A detector's timeline gains its silences.
+    Silent stretches are added to a detector's timeline.
     `energies` has the mean power times the length of each second, of which the last may be short.
     """
 
@@ -34,7 +34,7 @@ class _Mark(NamedTuple):
 
 
 def hear(model: Model, clip: Clip, *, smoothing: float | None = None) -> Heard:
-    """Follow a whole recording. A long segment's one level could not be shared among intervals."""
+    """Analyse a whole recording, keeping each second's energy to divide among intervals."""
     energies: list[float] = []
     marks: list[_Mark] = []
     reached = 0.0

@@ -34,7 +34,8 @@ class Descriptor(Settings, frozen=True):
     is_saveable: ClassVar[bool] = True
     # Whether its values are a (bands, values) matrix, which a filter bank can pool.
     is_band_wise: ClassVar[bool] = False
-    # Its first value for steady hiss, if real sound lies above that. Such hiss is unfamiliar.
+    # The descriptor's first value on steady hiss, if real sound scores higher. It is used to flag
+    # hiss as unfamiliar.
     hiss_level: ClassVar[float | None] = None
 
     @property
@@ -162,7 +163,7 @@ class Hog(Descriptor, frozen=True, tag="HOG"):
 
 
 class LevelWavelet(Descriptor, frozen=True, tag="mfdwc"):
-    """The wavelet paper's feature, of the level, which is free of the gain."""
+    """The wavelet paper's feature, computed on the gain-normalised level."""
 
     meaning = "the shape of the spectrum, and how it varies"
 

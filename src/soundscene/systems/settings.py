@@ -18,7 +18,7 @@ Grid: TypeAlias = Annotated[
 class Ridge(Settings, frozen=True):
     """Ridge regression on one-hot targets that are relaxed `relaxations` times.
 
-    With `magnitudes`, it also weighs the summed size of each run of so many values.
+    With `magnitudes`, it also uses the summed absolute value of each run of that many values.
     """
 
     title: ClassVar[str] = "ridge"
@@ -40,7 +40,7 @@ class Svm(Settings, frozen=True):
 
 
 class Gmm(Settings, frozen=True):
-    """A diagonal Gaussian mixture a class, fitted to a sample of at most `most_rows` rows."""
+    """A diagonal Gaussian mixture per class, fitted to a sample of at most `most_rows` rows."""
 
     title: ClassVar[str] = "GMM"
     components: Count = 16
@@ -121,7 +121,7 @@ class Branch(Settings, frozen=True):
 class Detection(Settings, frozen=True):
     """What makes a system a detector.
 
-    Its thresholds give the best F1, or each class so many `false_alarms` an hour. It trains on
+    Its thresholds give the best F1, or else `false_alarms` per hour for each class. It trains on
     `mixtures` of its windows; by default their number follows the data's size.
     """
 

@@ -1,1 +1,1 @@
-"""Running plain NumPy code on a stand-in array, which records each step as an ONNX node."""
+"""Running plain NumPy code on a placeholder array, which records each step as an ONNX node."""

@@ -1,4 +1,4 @@
-"""The stand-in array. NumPy hands it every call, by the protocols of NEP 13 and NEP 18.
+"""The placeholder array. NumPy hands it every call, by the protocols of NEP 13 and NEP 18.
 
 Each call is also run on example values, so NumPy itself settles every shape and type. Floats are
 held as float32 and integers as int64. A call without a rule, or any use of the values in Python,

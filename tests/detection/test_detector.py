@@ -144,11 +144,25 @@ def test_the_user_is_told_what_cannot_be_promised():
     clips, estimator = short_clips(sets), SceneDetector("logmel", false_alarms=10)
     with pytest.warns(Note, match=r"too little background to promise 10 .* takes 18 minutes"):
         estimator.fit(clips, sets, groups=range(8))
-    with pytest.warns(Note, match="no rate of 10 false alarms an hour can be promised"):
+    with pytest.warns(Note, match="no rate of 10 false alarms per hour can be promised"):
         estimator.fit(clips, sets, groups=[0] * 8)
     assert estimator.predict(short_clips(sets[:2], 1)) == sets[:2]
     with pytest.warns(Note, match="no background to learn from"):
         SceneDetector("logmel").fit(clips, ["beep", "hiss"] * 4, groups=range(8))
+
+
+def test_other_classes_do_not_count_as_background_for_a_promised_rate():
+    sets = [{"beep"}, {"chirp"}] * 8 + [set()] * 2  # Each class is absent for 10 s.
+    with pytest.warns(Note, match="too little background to promise 1800"):
+        SceneDetector("logmel", false_alarms=1800).fit(short_clips(sets), sets, groups=range(18))
+
+
+@pytest.mark.parametrize(("rare", "name"), [({"hiss"}, "hiss"), (set(), "background")])
+def test_the_user_is_told_of_a_class_that_could_not_be_held_out(rare, name):
+    sets = [{"beep"}, {"chirp"}] * 4 + [rare]
+    with pytest.warns(Note) as notes:
+        SceneDetector("logmel").fit(short_clips(sets), sets, groups=range(9))
+    assert any(f"no recording of {name} could be held out" in str(one.message) for one in notes)
 
 
 @pytest.mark.parametrize(

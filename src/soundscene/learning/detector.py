@@ -45,7 +45,7 @@ class DetectorTrainer(Trainer):
 
     def __init__(self, corpus: Corpus, indices: Iterable[int], seed: int, workers: Workers) -> None:
         self._workers = workers
-        self.hours = np.zeros(0)  # Of held-out sound without each class, once it is calibrated.
+        self.background_hours = 0.0  # How much was held out to set the thresholds.
         super().__init__(corpus, indices, seed)
 
     def _choose_windows(self) -> None:
@@ -101,9 +101,9 @@ class DetectorTrainer(Trainer):
         fusion = fit_binary_fusion(logits, truth, weights, len(set(self._corpus.groups[held])))
         trials = self._trials(held, fusion.apply(np.array(scores)), RELEASE)
         levels = thresholds.best_f1(np.r_[trials.logits, fusion.apply(mixed)], truth, weights)
+        self.background_hours = float(trials.seconds[-1]) / 3600
         if system.detection and (rate := system.detection.false_alarms):
             levels = thresholds.for_false_alarms(trials, rate, levels)
-            self.hours = trials.seconds[:-1] / 3600
         return fusion, Sigmoid(sigmoid(levels))
 
     def _guess(self, branches: int) -> tuple[Fusion, Sigmoid]:

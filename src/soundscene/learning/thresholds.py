@@ -33,8 +33,8 @@ def best_f1(logits: Floats, truth: Booleans, weights: Floats) -> Floats:
 def for_false_alarms(trials: Trials, per_hour: float, otherwise: Floats) -> Floats:
     """The lowest thresholds at which each class has `per_hour` false alarms.
 
-    That holds over all the sound without the class, and over the background alone. With too little
-    of either to show the rate, a threshold is over every peak, and no lower than `otherwise`.
+    The rate holds over all the sound without the class, and over the background alone. If there is
+    too little sound without a class to measure the rate, its threshold is at least `otherwise`.
     """
     thresholds, peaks = np.full(len(otherwise), _GRID[0]), trials.peaks
     for index in range(len(thresholds)):

@@ -8,11 +8,14 @@ from soundscene.base.parallel import Workers
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.detector import DetectorTrainer, trainer_for
 from soundscene.learning.profile import band_profile
+from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.learning.thresholds import FEWEST_ALARMS
 from soundscene.model.explanation import LEAST_EVIDENCE
 from soundscene.model.model import Model
 from soundscene.model.results import BACKGROUND, SILENT
 from soundscene.systems.settings import System
+
+_ENOUGH_RECORDINGS = "each class, and the background, must be in two recordings or more"
 
 
 def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
@@ -52,17 +55,23 @@ def _note_doubtful_thresholds(model: Model, trainer: DetectorTrainer) -> None:
             f"add clips labelled {BACKGROUND}"
         )
     if not model.calibrated:
-        promise = f"no rate of {rate:g} false alarms an hour can be promised, " if rate else ""
+        promise = f"no rate of {rate:g} false alarms per hour can be promised, " if rate else ""
         note(
             f"no recording could be held out, so {promise}the thresholds are a guess and the "
-            "probabilities are uncalibrated: it takes each class, and the background, in two "
-            "recordings or more"
+            f"probabilities are uncalibrated: {_ENOUGH_RECORDINGS}"
         )
-    elif rate and (short := rate * trainer.hours < FEWEST_ALARMS).any():
-        names = some([str(model.classes[index]) for index in np.flatnonzero(short)])
+        return
+    held_out = trainer.labels[trainer.folds != ALWAYS_TRAINED]
+    names = [*map(str, model.classes), BACKGROUND]
+    if untested := [names[index] for index in np.setdiff1d(trainer.labels, held_out)]:
         note(
-            f"there is too little background to promise {rate:g} false alarms an hour for {names}: "
-            f"that takes {60 * FEWEST_ALARMS / rate:,.0f} minutes without the class, and there are "
-            f"{60 * trainer.hours[short].min():.1f}. The thresholds are set over every false alarm "
-            "in those, but the real rate may be higher"
+            f"no recording of {some(untested)} could be held out, so the thresholds are partly a "
+            f"guess: {_ENOUGH_RECORDINGS}"
+        )
+    if rate and rate * trainer.background_hours < FEWEST_ALARMS:
+        note(
+            f"there is too little background to promise {rate:g} false alarms per hour: that takes "
+            f"{60 * FEWEST_ALARMS / rate:,.0f} minutes, and {60 * trainer.background_hours:.1f} "
+            "could be held out. Each class has at most one false alarm in that time, but the real "
+            "rate may be higher"
         )

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -126,3 +128,19 @@ def test_an_export_gives_the_windows_probabilities(detector, files, tmp_path):
     [probabilities] = session.run(["probabilities"], {"waveform": samples[None]})
     expected = detector.predict_proba([soundscene.Audio(samples, RATE)])
     np.testing.assert_allclose(probabilities, expected, atol=0.01)
+
+
+def test_the_guide_s_device_loop_gives_the_timeline(detector, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("onnxruntime")
+    guide = (Path(__file__).parents[2] / "docs" / "guide.md").read_text("utf-8")
+    [loop] = (code for code in re.findall(r"```python\n(.*?)```", guide, re.S) if "onnx" in code)
+    events = [(1, 3, "beep"), (2, 4, "chirp"), (6, 9, "beep")]
+    samples = np.array(mixture(np.random.default_rng(61), 12, events).samples)
+    samples[7 * RATE : 8 * RATE] = 0
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("walk.wav", samples, RATE)
+    soundscene.export(detector, "birds.onnx")
+    exec(loop, {})
+    expected = [f"{e.start} {e.end} {e.label}" for e in detector.timeline("walk.wav")]
+    assert len(expected) >= 3
+    assert sorted(capsys.readouterr().out.splitlines()) == sorted(expected)

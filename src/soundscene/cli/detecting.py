@@ -36,7 +36,7 @@ def is_for_detector(dataset: "Dataset", *, asked: bool) -> bool:
     if dataset.needs_detector and not asked:
         is_alone = len(dataset.class_counts()) == 1
         cause = (
-            "one class stands against clips of none"
+            "there is one class, and some clips have no label"
             if is_alone
             else "some clips have several labels"
         )

@@ -43,8 +43,8 @@ class Tested(NamedTuple):
 class DetectionScore(NamedTuple):
     """How one class fared at its threshold, which is the mean over the folds.
 
-    `trials` counts those that hold the class. `false_alarms` is for an hour without it, and rests
-    on `hours`. What cannot be measured is None.
+    `trials` counts those that hold the class. `false_alarms` is per hour without the class,
+    measured over `hours`. A score that cannot be measured is None.
     """
 
     label: Label
@@ -157,7 +157,7 @@ class DetectionEvaluation:
         return Curve(thresholds, precision, hits / max(1, truth.sum()), alarms / hours)
 
     def worst_false_alarms(self, count: int = 10) -> list[FalseAlarm]:
-        """Those of highest probability. A class that recurs in one recording is given once."""
+        """The most confident false alarms, at most one per class and recording."""
         worst: dict[tuple[int, int], FalseAlarm] = {}
         for test in self.tests:
             for peak in np.flatnonzero(_are_alarms(test)):

@@ -27,7 +27,7 @@ from soundscene.systems.settings import Recipe, System
 
 _MOST_WINDOWS, _MOST_WINDOWS_TO_SEARCH = 12_000, 2400
 _SEARCHES, _FOLDS = 2, 3
-_TOTAL_WEIGHT = 1200  # Of all the rows, so that the penalty means the same for any number.
+_TOTAL_WEIGHT = 1200  # Of all rows, so that the ridge penalty is independent of their number.
 _MIXTURES_SHARE = 0.5  # Of the real trials' weight.
 _USUAL_SLOPE, _USUAL_THRESHOLD = 2.0, 0.65 * MARGIN  # As fitted to mixtures of ESC-50.
 
@@ -94,7 +94,7 @@ class DetectorTrainer(Trainer):
         mixed, mixed_truth = self._held_out_mixtures(fitted)
         each = [self._trials(held, own, release=0) for own in scores]
         truth = np.r_[each[0].truth, mixed_truth]
-        # Clips of one class each would set thresholds that no sound under another could reach.
+        # Single-class clips alone would set the thresholds too high for overlapping sounds.
         share = _MIXTURES_SHARE * each[0].truth.sum() / max(1, mixed_truth.sum())
         weights = np.r_[np.ones(len(each[0].truth)), np.full(len(mixed_truth), share)][:, None]
         logits = np.concatenate([[own.logits for own in each], mixed], axis=1)
@@ -112,7 +112,7 @@ class DetectorTrainer(Trainer):
         return Fusion(alpha, -_USUAL_SLOPE * _USUAL_THRESHOLD * ones), Sigmoid(ones / 2)
 
     def _find_sounds(self) -> _Windows:
-        """The windows to train on, after looking in long clips for those that hold their labels."""
+        """The windows to train on, with a multiple-instance search in weakly labelled clips."""
         corpus, found, bags = self._corpus, {}, {}
         for index in self._indices:
             clip, labels = corpus.clips[index], corpus.dataset.labels[index]
@@ -150,7 +150,7 @@ class DetectorTrainer(Trainer):
         return self._sample(found, _MOST_WINDOWS)
 
     def _sample(self, found: dict[int, tuple[Booleans, Booleans]], most: int) -> _Windows:
-        """At most about so many known windows, of which background may take up to half."""
+        """Up to about `most` windows with known targets, at most half of that from background."""
         targets = np.concatenate([own[known] for own, known in found.values()])
         numbers = [np.flatnonzero(known) for _, known in found.values()]
         clips = np.repeat(list(found), list(map(len, numbers)))
@@ -170,11 +170,11 @@ class DetectorTrainer(Trainer):
         return Examples(windows, [], labels, self._corpus.groups[clips], targets, weight)
 
     def _chain(self, fitted: FittedBranch, clip: int) -> Chain:
-        """The chain that has not heard a clip, if there is one."""
+        """The chain that was fitted without a clip's fold, if there is one."""
         return fitted.without.get(int(self._clip_folds[clip]), fitted.chain)
 
     def _held_out(self, fitted: FittedBranch, clips: Sequence[int]) -> Floats:
-        """The scores of every window of some clips."""
+        """The out-of-fold scores of every window of some clips."""
         recipe = fitted.branch.recipe
         each = (self._chain(fitted, i).score(self._corpus.rows(recipe, [i])) for i in clips)
         return np.concatenate([scores.logits for scores in each])

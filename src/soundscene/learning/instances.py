@@ -1,8 +1,8 @@
 """Which windows of a labelled clip hold its sound, and so what a detector trains on.
 
-Timed labels say so. A label on a long clip only says that the sound is somewhere in it, which is
-multiple-instance learning: start from the windows that stand out from their clip, train on those,
-and choose again by the scores of a model that has not heard the clip.
+Timed (strong) labels give the windows directly. A weak label only says that the sound is somewhere
+in a long clip, which calls for multiple-instance learning: start from the clip's outlying windows,
+train on those, and choose again by the scores of a model that was not trained on the clip.
 """
 
 from collections.abc import Sequence
@@ -14,15 +14,15 @@ from soundscene.datasets.labels import Event
 from soundscene.learning.trials import coverage
 from soundscene.model.results import Label
 
-_LEAST_SHARE = 0.1  # Of a window, for an event that is not brief enough to fit in it.
-_STANDING_OUT = 3
-# Where a window's score lies between its clip's best (1) and the usual score of absence (0).
+_LEAST_SHARE = 0.1  # Of a window, that an event must cover.
+_OUTLIERS_PER_CLIP = 3
+# On a scale from the mean score of the negative windows (0) to the clip's best score (1).
 _PRESENT, _ABSENT = 0.7, 0.3
-_MOST_A_CLIP = 8
+_MOST_PER_CLIP = 8
 
 
 def spaced(starts: Sequence[float], length: float) -> Booleans:
-    """Which windows overlap by about half at most. Those between them would teach little more."""
+    """Select windows that overlap by about half at most. The others are nearly redundant."""
     turns = np.floor((np.array(starts) - starts[0]) * 2 / length + 0.01)
     firsts: Booleans = np.diff(turns, prepend=-1) > 0
     return firsts
@@ -41,14 +41,16 @@ def timed_targets(spans: Floats, events: Sequence[Event], classes: Sequence[Labe
 
 
 def standing_out(rows: Floats, labels: Booleans) -> tuple[Booleans, Booleans]:
-    """(targets, known) from a clip's (windows, values): its most unusual have its `labels`."""
+    """(targets, known) from a clip's (windows, values): the outliers get the clip's `labels`."""
     distances = np.linalg.norm(rows - np.median(rows, axis=0), axis=1)
-    known = np.isin(np.arange(len(rows)), np.argsort(-distances, kind="stable")[:_STANDING_OUT])
+    known = np.isin(
+        np.arange(len(rows)), np.argsort(-distances, kind="stable")[:_OUTLIERS_PER_CLIP]
+    )
     return known[:, None] & labels, known
 
 
 def by_scores(scores: Floats, labels: Booleans, absent: Floats) -> tuple[Booleans, Booleans]:
-    """(targets, known) from a clip's held-out (windows, classes), and the usual `absent` scores.
+    """(targets, known) from a clip's held-out (windows, classes), and the mean `absent` scores.
 
     A window is known if each of the clip's `labels` is clearly in it or clearly not.
     """
@@ -56,7 +58,7 @@ def by_scores(scores: Floats, labels: Booleans, absent: Floats) -> tuple[Boolean
     places = 1 - (best - scores) / np.maximum(best - absent, 1e-6)
     targets = (places >= _PRESENT) & labels
     ranks = (-scores).argsort(axis=0, kind="stable").argsort(axis=0)
-    is_wanted = (targets & (ranks < _MOST_A_CLIP)).any(axis=1)
+    is_wanted = (targets & (ranks < _MOST_PER_CLIP)).any(axis=1)
     is_clear = (targets | (places <= _ABSENT) | ~labels).all(axis=1)
     is_best = ((ranks == 0) & labels).any(axis=1)
     return targets, is_best | (is_clear & (is_wanted | ~targets.any(axis=1)))

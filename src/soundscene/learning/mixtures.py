@@ -1,4 +1,4 @@
-"""Synthetic mixtures of training windows, which teach a detector to hear one sound under another.
+"""Synthetic mixtures of training windows, which teach a detector overlapping sounds.
 
 Both windows of a mixture come from one inner fold, so no sound is ever on two sides of a split.
 """
@@ -39,7 +39,7 @@ class _Batch(NamedTuple):
 
 
 def usual_count(targets: Booleans) -> int:
-    """How many mixtures suit windows with these classes."""
+    """The default number of mixtures for windows with these targets."""
     with_class = int(targets.any(axis=1).sum())
     most = min(_MOST_MIXTURES, _PER_CLASS * (targets.shape[1] + 1))
     return min(most, max(_PER_WINDOW * with_class, len(targets) - with_class))
@@ -73,7 +73,7 @@ def draw_pairs(
 ) -> Iterator[tuple[int, int, float]]:
     """(window, window, decibels): a class over background or another class, or two backgrounds.
 
-    Without the last kind, being a mixture would itself speak for a class.
+    Without the last kind, the detector could learn the mixing itself as a cue for a class.
     """
     classes = [own for own in map(np.flatnonzero, targets.T) if len(own)]
     background = np.flatnonzero(~targets.any(axis=1))

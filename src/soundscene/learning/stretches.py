@@ -23,7 +23,7 @@ _MOST_QUIET_WINDOWS, _MOST_WINDOWS = 40_000, 120_000  # A row of the default sys
 
 
 def detection_window(dataset: Dataset, seconds: Sequence[float]) -> float:
-    """The length of the shorter labelled sounds: their lower quartile, up to a whole second."""
+    """The length of the shorter labelled sounds: their lower quartile, rounded up to a second."""
     timed, untimed = list[float](), list[float]()
     for labels, length in zip(dataset.labels, seconds, strict=True):
         if isinstance(labels, tuple):
@@ -57,7 +57,7 @@ def cut_to_fit(dataset: Dataset, seconds: Sequence[float], window: float) -> tup
 
 
 def _bouts(events: Sequence[Event]) -> Iterator[float]:
-    """How long each class is heard at a time."""
+    """The length of each bout: a run of one class's events with only short gaps."""
     spans: defaultdict[object, list[list[float]]] = defaultdict(list)
     for start, end, label in sorted(events):
         if (own := spans[label]) and start < own[-1][1] + _BOUT_GAP:
@@ -93,7 +93,7 @@ def _pieces(
 
 
 def _widened(region: Excerpt, seconds: float, window: float) -> Excerpt:
-    """A brief region with the sound around it, as a window will hear it."""
+    """A brief region, extended to one window with the sound around it."""
     try:
         length = header_of(replace(region, start=0.0, end=None)).seconds
     except InputError:

@@ -6,26 +6,26 @@ from scipy.ndimage import gaussian_filter1d
 from soundscene.base.arrays import Booleans, Floats
 from soundscene.learning.trials import Trials
 
-# With none in t hours, the rate is under 3 / t at 95 % confidence: the rule of three.
+# With no false alarm in t hours, the rate is under 3 / t at 95 % confidence: the rule of three.
 FEWEST_ALARMS = 3
 _GRID = np.linspace(-15, 15, 601)
 _BLUR = 10  # In steps of the grid, so half a nat.
 _BORROWED_TRIALS = 8
-_AS_GOOD = 0.003
-_MARGIN = 0.01  # Nats; a threshold must clear a peak that it is set by.
+_F1_TOLERANCE = 0.003
+_MARGIN = 0.01  # In nats. A threshold lies just above the peak that sets it.
 
 
 def best_f1(logits: Floats, truth: Booleans, weights: Floats) -> Floats:
     """Each class's threshold of best F1, from (trials, classes) and the trials' weights.
 
-    The logits are blurred, and each class borrows a few trials from all the classes, so that one
-    trial decides little. Of thresholds that are as good, the middle is taken.
+    The logits are smoothed, and each class's counts are shrunk towards those of all classes, so
+    that no single trial sets a threshold. Near ties are resolved by their mean.
     """
     present, absent = _reaching(logits, weights * truth), _reaching(logits, weights * ~truth)
     borrowed = _BORROWED_TRIALS / max(present[0].sum(), 1e-9)
     hits, wrong = (own + borrowed * own.sum(axis=1, keepdims=True) for own in (present, absent))
     f1 = 2 * hits / np.maximum(hits + hits[0] + wrong, 1e-9)
-    is_best = f1 >= f1.max(axis=0) - _AS_GOOD
+    is_best = f1 >= f1.max(axis=0) - _F1_TOLERANCE
     thresholds: Floats = _GRID @ is_best / is_best.sum(axis=0)
     return thresholds
 
@@ -44,7 +44,7 @@ def for_false_alarms(trials: Trials, per_hour: float, otherwise: Floats) -> Floa
             (own & peaks.in_background, trials.seconds[-1]),
         ):
             falling = np.sort(peaks.logits[chosen])[::-1]
-            # A new peak passes the kth highest of these about k times in as many hours.
+            # New sound of the same length exceeds the kth highest peak about k times.
             rank = max(1, int(per_hour * seconds / 3600))
             if len(falling):
                 thresholds[index] = max(thresholds[index], falling[:rank][-1] + _MARGIN)

@@ -71,7 +71,7 @@ def _note_doubtful_thresholds(model: Model, trainer: DetectorTrainer) -> None:
     if rate and rate * trainer.background_hours < FEWEST_ALARMS:
         note(
             f"there is too little background to promise {rate:g} false alarms per hour: that takes "
-            f"{60 * FEWEST_ALARMS / rate:,.0f} minutes, and {60 * trainer.background_hours:.1f} "
-            "could be held out. Each class has at most one false alarm in that time, but the real "
-            "rate may be higher"
+            f"{round(60 * FEWEST_ALARMS / rate, 1):,g} minutes, and "
+            f"{60 * trainer.background_hours:.1f} could be held out. Each class has at most one "
+            "false alarm in that time, but the real rate may be higher"
         )

@@ -22,7 +22,7 @@ _NEGLIGIBLE = 1e-3  # Spans that share less than this only touch.
 
 
 class Peaks(NamedTuple):
-    """Would-be false alarms. `in_background` says that no class at all is labelled there."""
+    """Candidate false alarms. `in_background` says that no class at all is labelled there."""
 
     classes: Integers
     logits: Floats
@@ -65,7 +65,7 @@ def trials_of(
     firsts = np.searchsorted(ends, spans[:, 0] + _NEGLIGIBLE)
     lasts = np.searchsorted(starts, spans[:, 1] - _NEGLIGIBLE)
     heard = firsts < lasts
-    # Silence parts two steps.
+    # Steps on either side of silence are not adjacent.
     follows = steps[1:, :1] <= steps[:-1, 1:] + _NEGLIGIBLE
     held = _held(logits, follows, release)
     each = [held[first:last].max(axis=0) for first, last in np.c_[firsts, lasts][heard]]
@@ -96,7 +96,7 @@ def coverage(spans: Floats, labels: Labels, classes: Sequence[Label]) -> Floats:
 
 
 def _held(logits: Floats, follows: Booleans, release: float) -> Floats:
-    """Each step's logit, raised by up to `release` towards that of a peak that it is joined to."""
+    """Hysteresis: each step's logit, raised by up to `release` towards a connected peak."""
     held = logits.copy()
     joins = np.flatnonzero(follows) if release else np.zeros(0, int)
     for step, beside in (*np.c_[joins + 1, joins], *np.c_[joins, joins + 1][::-1]):

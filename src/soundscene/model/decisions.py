@@ -17,7 +17,7 @@ from soundscene.model.results import Prediction, Segment
 from soundscene.model.stages import Frozen, log_sum_exp
 
 OVERLAP = 4  # How many of a new detector's windows hear each moment.
-RELEASE = 1.0
+RELEASE = 1.0  # The hysteresis of a new detector's events, in nats.
 
 
 class Scored(NamedTuple):
@@ -73,11 +73,11 @@ class Sigmoid(Frozen, frozen=True):
         return events.sigmoid(logits)
 
     def leads(self, logits: Floats) -> Floats:
-        """The logits themselves: each is its class's lead over its own absence."""
+        """The logits themselves: each is the log odds of its class against its absence."""
         return logits
 
     def hop(self, window: float, *, whole: bool = False) -> float:
-        """Seconds between windows. A clip has a class just if its timeline does."""
+        """Seconds between windows. A clip has a class if and only if its timeline does."""
         return overlapping_hop(window, self.overlap)
 
     def pooled(self, windows: Iterable[Scored]) -> Scores | None:
@@ -98,7 +98,7 @@ Decision: TypeAlias = Softmax | Sigmoid
 
 
 def overlapping_hop(window: float, overlap: int) -> float:
-    """The hop at which so many windows hear each moment."""
+    """The hop at which `overlap` windows cover each moment."""
     return max(window / overlap, SHORTEST_HOP)
 
 

@@ -2,7 +2,7 @@
 
 The windows' edges cut a recording into steps. A step's logit is the mean over the windows that
 hear it. An event is a run of steps over a class's lower level, of which some step reaches its
-threshold. The gap between the two keeps a wavering sound in one piece.
+threshold. This hysteresis keeps a fluctuating sound in one event.
 """
 
 from collections import deque
@@ -19,7 +19,7 @@ from soundscene.model.results import Label, Prediction, Segment
 from soundscene.model.timeline import check_smoothing
 
 _SLIVER = 0.005  # Seconds. Edges that are closer differ only by their rounding to samples.
-_SUREST_LOGIT = 30.0  # Past this, a probability no longer holds its logit.
+_SUREST_LOGIT = 30.0  # Above this, a probability is too close to 1 to recover its logit.
 
 
 class _Timed(Protocol):
@@ -58,7 +58,7 @@ def steps(windows: Iterable[Timed]) -> Iterator[tuple[float, float, tuple[Timed,
 
 @dataclass
 class _Event:
-    """A run of steps so far. Its `energy` is the recording's up to its end, less that before it."""
+    """A run of steps so far. `energy_before` is the recording's total energy up to its start."""
 
     start: float
     energy_before: float

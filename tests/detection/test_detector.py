@@ -151,6 +151,15 @@ def test_the_user_is_told_what_cannot_be_promised():
         SceneDetector("logmel").fit(clips, ["beep", "hiss"] * 4, groups=range(8))
 
 
+def test_at_a_rate_of_false_alarms_an_event_ends_with_its_sound():
+    sets = [{"beep"}] * 10 + [set()] * 60
+    estimator = SceneDetector(false_alarms=300, settings={"mixtures": 100})
+    model = estimator.fit(short_clips(sets), sets, groups=range(70)).model_
+    events = model.timeline(mixture(np.random.default_rng(58), 20, [(2, 4, "beep")]))
+    assert any(event.start < 3 < event.end for event in events)
+    assert sum(event.end - event.start for event in events) < 8
+
+
 def test_other_classes_do_not_count_as_background_for_a_promised_rate():
     sets = [{"beep"}, {"chirp"}] * 8 + [set()] * 2  # Each class is absent for 10 s.
     with pytest.warns(Note, match="too little background to promise 1800"):

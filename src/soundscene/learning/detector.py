@@ -102,9 +102,11 @@ class DetectorTrainer(Trainer):
         trials = self._trials(held, fusion.apply(np.array(scores)), RELEASE)
         levels = thresholds.best_f1(np.r_[trials.logits, fusion.apply(mixed)], truth, weights)
         self.background_hours = float(trials.seconds[-1]) / 3600
+        release = RELEASE
         if system.detection and (rate := system.detection.false_alarms):
             levels = thresholds.for_false_alarms(trials, rate, levels)
-        return fusion, Sigmoid(sigmoid(levels))
+            release = thresholds.release_for(trials.peaks, levels, RELEASE)
+        return fusion, Sigmoid(sigmoid(levels), release=release)
 
     def _guess(self, branches: int) -> tuple[Fusion, Sigmoid]:
         ones = np.ones(len(self._classes))

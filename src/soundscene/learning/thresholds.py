@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from soundscene.base.arrays import Booleans, Floats
-from soundscene.learning.trials import Trials
+from soundscene.learning.trials import Peaks, Trials
 
 # With no false alarm in t hours, the rate is under 3 / t at 95 % confidence: the rule of three.
 FEWEST_ALARMS = 3
@@ -13,6 +13,9 @@ _BLUR = 10  # In steps of the grid, so half a nat.
 _BORROWED_TRIALS = 8
 _F1_TOLERANCE = 0.003
 _MARGIN = 0.01  # In nats. A threshold lies just above the peak that sets it.
+_UNDER_RELEASE = (
+    0.9  # The share of candidate false alarms that must be too low to prolong an event.
+)
 
 
 def best_f1(logits: Floats, truth: Booleans, weights: Floats) -> Floats:
@@ -50,6 +53,19 @@ def for_false_alarms(trials: Trials, per_hour: float, otherwise: Floats) -> Floa
                 thresholds[index] = max(thresholds[index], falling[:rank][-1] + _MARGIN)
     is_unsure = per_hour * trials.seconds[:-1] / 3600 < FEWEST_ALARMS
     return np.where(is_unsure, np.maximum(thresholds, otherwise), thresholds)
+
+
+def release_for(peaks: Peaks, thresholds: Floats, most: float) -> float:
+    """The widest hysteresis, up to `most`, at which events end when only background is left.
+
+    A rate of false alarms can put a threshold just above a steady background. A release level
+    inside that background would hold an event open for as long as it lasts.
+    """
+    gaps = (
+        thresholds[index] - np.quantile(peaks.logits[peaks.classes == index], _UNDER_RELEASE)
+        for index in np.unique(peaks.classes)
+    )
+    return float(np.clip(min(gaps, default=most), 0, most))
 
 
 def _reaching(logits: Floats, weights: Floats) -> Floats:

@@ -17,7 +17,7 @@ from soundscene.model.results import Prediction, Segment
 from soundscene.model.stages import Frozen, log_sum_exp
 
 OVERLAP = 4  # How many of a new detector's windows hear each moment.
-RELEASE = 1.0  # The hysteresis of a new detector's events, in nats.
+RELEASE = 1.0  # The usual hysteresis of a new detector's events, in nats.
 
 
 class Scored(NamedTuple):

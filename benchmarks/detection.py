@@ -2,8 +2,8 @@
 
 python -m benchmarks.detection [--part NAME]...
 
-Every detector trains on the official folds 1 to 4, and is tested on sound from fold 5. The part
-`events` needs the `peers` extra.
+A detector is tested on sound from one official fold, and trains on the other four. That is fold 5,
+unless a table names it. The part `events` needs the `peers` extra.
 """
 
 import json
@@ -31,48 +31,42 @@ from soundscene.evaluation.cross_validation import evaluate_model
 from soundscene.features.network import NetworkFile, embedding
 
 TRAINING, TESTING = (1, 2, 3, 4), (5,)
+COMPARED_FOLDS = (4, 5)  # The settings were chosen on the first of these.
 Events = Sequence[tuple[float, float, str]]
 
 
 def pairs(folder: Path) -> Iterator[str]:
     """Mean average precision over 50 classes: on 2,000 pairs within 6 dB, and on single clips."""
-    dataset, [fold] = data.esc50(), TESTING
-    training, testing = dataset.subset(_indices(TRAINING)), dataset.subset(_indices([fold]))
-    mixtures, sets = zip(*soundscapes.pairs(TESTING, 2000, seed=1), strict=True)
-    tests = (mixtures, sets), (testing.clips, [{label} for label in testing.labels])
     rows = []
     for estimator in (SceneDetector(), SceneClassifier()):
-        estimator.fit(training.clips, training.labels, training.groups)
-        scores = (
-            average_precision_score(
-                [[label in own for label in estimator.classes_] for own in labels],
-                estimator.predict_proba(clips),
-            )
-            for clips, labels in tests
-        )
+        scores = (score for fold in COMPARED_FOLDS for score in _pair_scores(estimator, fold))
         rows.append([f"`{type(estimator).__name__}`", *(f"{score:.3f}" for score in scores)])
-    yield table(["", "Pairs", "Single clips"], rows)
+    tests = (f"{test}, fold {fold}" for fold in COMPARED_FOLDS for test in ("Pairs", "Single"))
+    yield table(["", *tests], rows)
 
 
 def events(folder: Path) -> Iterator[str]:
     """Trained on 120 scenes and tested on 200, by sed_eval over segments of 1 s."""
-    training, testing = _training_scenes(), list(soundscapes.event_scenes(TESTING, 200, seed=1))
-    model, network = _event_detector(), NetworkFile(data.locate("networks/yamnet.onnx"))
-    found = {
-        "soundscene, at its stored thresholds": [
-            [(one.start, one.end, one.label) for one in model.timeline(scene.audio)]
-            for scene in testing
-        ],
-        "librosa MFCCs": _peer(_mfccs, training, testing),
-        "YAMNet": _peer(lambda samples: embedding(samples, network, None), training, testing),
-    }
-    rows = [[name, *_sed_eval(testing, own)] for name, own in found.items()]
-    yield table(["", "F1", "Precision", "Recall", "Error rate"], rows)
-    yield f"Our own scorer gives the first row an F1 of {_own_f1(model, testing):.3f}."
+    network, rows, checks = NetworkFile(data.locate("networks/yamnet.onnx")), [], []
+    for fold in COMPARED_FOLDS:
+        training, model = _training_scenes(fold), _event_detector(fold)
+        testing = list(soundscapes.event_scenes([fold], 200, seed=1))
+        found = {
+            "soundscene, at its stored thresholds": [
+                [(one.start, one.end, one.label) for one in model.timeline(scene.audio)]
+                for scene in testing
+            ],
+            "librosa MFCCs": _peer(_mfccs, training, testing),
+            "YAMNet": _peer(lambda samples: embedding(samples, network, None), training, testing),
+        }
+        rows += [[fold, name, *_sed_eval(testing, own)] for name, own in found.items()]
+        checks.append(f"{_own_f1(model, testing):.3f}")
+    yield table(["Fold", "System", "F1", "Precision", "Recall", "Error rate"], rows)
+    yield f"`evaluate` gives soundscene an F1 of {' and '.join(checks)}."
 
 
 def false_alarms(folder: Path) -> Iterator[str]:
-    """Asked for 10 an hour: events per class and hour, on every held-out background for 30 s."""
+    """Asked for 10 per hour: events per class and hour, on every held-out background for 30 s."""
     backgrounds = [
         Audio(np.tile(one.samples, 6), RATE) for one in soundscapes.sources(TESTING, BACKGROUNDS)
     ]
@@ -83,7 +77,8 @@ def false_alarms(folder: Path) -> Iterator[str]:
         [{one.label} & set(EVENTS) for one in clips],
         [one.recording for one in clips],
     )
-    for name, model in (("120 scenes", _event_detector(10)), ("544 clips", from_clips.model_)):
+    models = {"120 scenes": _event_detector(*TESTING, 10), "544 clips": from_clips.model_}
+    for name, model in models.items():
         alarms = [one.label for audio in backgrounds for one in model.timeline(audio)]
         rates = [alarms.count(label) * 120 / len(backgrounds) for label in EVENTS]
         rows.append([name, f"{np.mean(rates):.1f}", f"{max(rates):.1f}", _found(model, testing)])
@@ -108,7 +103,7 @@ def brief_sounds(folder: Path) -> Iterator[str]:
 
 def streams(folder: Path) -> Iterator[str]:
     """`listen` against `timeline` on ten minutes, and the memory of that and of ten hours."""
-    _event_detector().save(model := folder / "events.scene")
+    _event_detector(*TESTING).save(model := folder / "events.scene")
     scenes = soundscapes.event_scenes(TESTING, 20, seed=1)
     samples = np.concatenate([scene.audio.samples for scene in scenes])
     samples = np.int16(samples / abs(samples).max() * 30_000)
@@ -130,8 +125,13 @@ def streams(folder: Path) -> Iterator[str]:
     yield table(["Recording", "Seconds", "Peak MiB"], rows)
 
 
-def _indices(folds: Sequence[int]) -> list[int]:
-    return [index for fold in folds for index in data.esc50().folds[fold - 1].test]
+def _pair_scores(estimator: SceneDetector | SceneClassifier, fold: int) -> Iterator[float]:
+    training, testing = map(data.esc50().subset, data.esc50().folds[fold - 1])
+    estimator.fit(training.clips, training.labels, training.groups)
+    mixtures, sets = zip(*soundscapes.pairs([fold], 2000, seed=1), strict=True)
+    for clips, labels in (mixtures, sets), (testing.clips, [{one} for one in testing.labels]):
+        truth = [[label in own for label in estimator.classes_] for own in labels]
+        yield average_precision_score(truth, estimator.predict_proba(clips))
 
 
 def _classes(scene: Scene) -> set[str]:
@@ -139,13 +139,14 @@ def _classes(scene: Scene) -> set[str]:
 
 
 @cache
-def _training_scenes() -> list[Scene]:
-    return list(soundscapes.event_scenes(TRAINING, 120, seed=0))
+def _training_scenes(held_out: int) -> list[Scene]:
+    folds = [fold for fold in (*TRAINING, *TESTING) if fold != held_out]
+    return list(soundscapes.event_scenes(folds, 120, seed=0))
 
 
 @cache
-def _event_detector(per_hour: float | None = None) -> Model:
-    clips, labels, _ = zip(*_training_scenes(), strict=True)
+def _event_detector(held_out: int, per_hour: float | None = None) -> Model:
+    clips, labels, _ = zip(*_training_scenes(held_out), strict=True)
     return SceneDetector(false_alarms=per_hour).fit(clips, labels).model_
 
 

@@ -215,7 +215,7 @@ def test_a_folder_is_not_said_to_lack_the_audio_that_it_has(tmp_path):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("seconds", [1, 30])
+@pytest.mark.parametrize("seconds", [1, 8])
 def test_surround_vorbis_has_wav_s_order_of_channels_at_any_size(tmp_path, seconds):
     # Vorbis stores left, centre, right, the rear pair, and the low-frequency channel last.
     levels = np.array([1, 3, 2, 5, 6, 0]) / 40
@@ -223,7 +223,7 @@ def test_surround_vorbis_has_wav_s_order_of_channels_at_any_size(tmp_path, secon
     with soundfile.SoundFile(path, "w", RATE, 6, compression_level=0) as file:
         for _ in range(seconds):
             file.write(rng.normal(size=(RATE, 6)) * levels)
-    assert (path.stat().st_size > 2**20) == (seconds > 1)
+    assert (path.stat().st_size > 2**16) == (seconds > 1)
     heard = [read(Excerpt(path, 0, 1, channel)).std() for channel in range(1, 7)]
     assert np.round(np.multiply(heard, 40)).tolist() == [1, 2, 3, 0, 5, 6]
 

@@ -22,9 +22,10 @@ def groups_of(*paths, labels=None, given=None):
         ("1-100032-A", "100032"),
         ("5-137-B-32", "137"),
         ("22883-7-100-0", "22883"),
+        ("0.912_pond_2_4.50s_6.00s", "pond_2"),
     ],
 )
-def test_public_naming_schemes_are_known_wherever_they_appear(name, group):
+def test_naming_schemes_are_known_wherever_they_appear(name, group):
     assert groups_of(f"any/{name}.ogg", Excerpt(f"{name}.wav", 0, 1), "z.wav") == [group] * 2 + [
         None
     ]

@@ -194,5 +194,5 @@ def test_long_files_of_mostly_silence_are_not_taken_for_one(tmp_path):
 
 def test_clips_with_several_labels_never_become_a_class():
     clips, labels = scenes({"rain": 4, "traffic": 4})
-    with pytest.raises(soundscene.InputError, match=r"one label a clip.*SceneDetector"):
+    with pytest.raises(soundscene.InputError, match=r"one label per clip.*SceneDetector"):
         soundscene.SceneClassifier().fit(clips, [{"rain", "traffic"}, *labels[1:]])

@@ -111,7 +111,7 @@ def test_audio_of_another_rate_is_resampled(model):
 
 def test_silent_windows_are_not_trained_on():
     gaps = [Audio(np.r_[clip.samples, np.zeros(RATE, np.float32)], RATE) for clip in CLIPS[:3]]
-    with pytest.warns(Note, match="silent, so not trained on"):
+    with pytest.warns(Note, match="silent, so left out"):
         padded = SceneClassifier().fit(
             [*gaps, *CLIPS[3:], Audio(np.zeros(RATE), RATE)], [*LABELS, "rain"]
         )

@@ -53,7 +53,7 @@ class Audio:
 
 @dataclass(frozen=True, eq=False)
 class Spectrogram:
-    """Natural-log power of shape (bands, frames), band centres in hertz, and frames a second."""
+    """Natural-log power of shape (bands, frames), band centres in hertz, and frames per second."""
 
     log_power: Floats
     frequencies: Floats
@@ -64,7 +64,7 @@ class Spectrogram:
         frequencies = np.asarray(self.frequencies, dtype=np.float64)
         if log_power.ndim != 2 or frequencies.shape != log_power.shape[:1]:
             raise InputError(
-                "log_power must have shape (bands, frames) with one frequency a band, "
+                "log_power must have shape (bands, frames) with one frequency per band, "
                 f"got shapes {log_power.shape} and {frequencies.shape}"
             )
         if not 8 <= len(frequencies) <= MOST_BANDS:
@@ -72,7 +72,7 @@ class Spectrogram:
         if not (np.diff(frequencies) > 0).all():
             raise InputError("a spectrogram's frequencies must rise from band to band")
         if not 1 <= self.frame_rate <= 2000:
-            raise InputError(f"frame_rate must be 1 to 2000 a second, got {self.frame_rate}")
+            raise InputError(f"frame_rate must be 1 to 2000 per second, got {self.frame_rate}")
         object.__setattr__(self, "log_power", log_power)
         object.__setattr__(self, "frequencies", frequencies)
         object.__setattr__(self, "frame_rate", float(self.frame_rate))

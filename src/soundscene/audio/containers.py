@@ -13,7 +13,8 @@ _MOST_PADDING = 4096
 _OGG_PAGE = b"OggS\0"
 _FIRST_OGG_PAGE = _OGG_PAGE + b"\2" + bytes(8)  # It begins a stream, at position 0.
 _SEARCHED_BYTES = 2**20
-_LARGEST_OGG_PAGE, _LARGEST_CHECKED_OGG = 65_307, 2**20
+_LARGEST_OGG_PAGE = 65_307
+_LARGEST_SHORT_OGG = 2**16  # FFmpeg is slower to open Vorbis, but quicker to decode it.
 
 
 class Length(Enum):
@@ -119,10 +120,10 @@ def ogg_length(file: BinaryIO) -> Length:
 
 
 def is_short_unbroken_ogg(file: BinaryIO) -> bool:
-    """Whether a file is pages of one stream from end to end, and short enough to check quickly."""
-    if file.seek(0, os.SEEK_END) > _LARGEST_CHECKED_OGG:
+    """Whether a file is pages of one stream from end to end, and short."""
+    if file.seek(0, os.SEEK_END) > _LARGEST_SHORT_OGG:
         return False
-    content, at = _read(file, 0, _LARGEST_CHECKED_OGG), 0
+    content, at = _read(file, 0, _LARGEST_SHORT_OGG), 0
     while content.startswith(_OGG_PAGE, at) and content[at + 14 : at + 18] == content[14:18]:
         at += _ogg_page_size(content, at)
     return at == len(content)

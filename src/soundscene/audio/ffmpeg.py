@@ -16,7 +16,7 @@ from soundscene.base.errors import InputError, note
 
 DAMAGED = "the file is cut or damaged; using the audio that is there"
 _SAMPLE_TYPES = {"s16": "int16", "s32": "int32", "flt": "float32"}
-_FRAMES_A_BLOCK = 2**16
+_FRAMES_PER_BLOCK = 2**16
 # Long packets, and no trial decoding.
 _WAV_OPTIONS = (("max_size", str(2**19)), ("probesize", "32"))
 
@@ -92,8 +92,8 @@ class FFmpegDecoder:
                 yield samples.reshape(-1, self.channels)
 
     def _silence(self, count: int) -> Iterator[NDArray[Any]]:
-        for done in range(0, count, _FRAMES_A_BLOCK):
-            shape = (min(_FRAMES_A_BLOCK, count - done), self.channels)
+        for done in range(0, count, _FRAMES_PER_BLOCK):
+            shape = (min(_FRAMES_PER_BLOCK, count - done), self.channels)
             yield np.zeros(shape, _SAMPLE_TYPES[self.output.format])
 
 
@@ -115,7 +115,7 @@ def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
     for frame in frames:
         frame.pts = None
         queue.write(frame)
-        if queue.samples >= _FRAMES_A_BLOCK:
+        if queue.samples >= _FRAMES_PER_BLOCK:
             yield queue.read()
     if queue.samples:
         yield queue.read()

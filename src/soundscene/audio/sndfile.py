@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from soundscene.audio.containers import Patch
 from soundscene.base.errors import InputError
 
-_VALUES_A_BLOCK = 2**20
+_VALUES_PER_BLOCK = 2**20
 
 
 class SndfileDecoder:
@@ -51,7 +51,7 @@ class SndfileDecoder:
 
     def _next_blocks(self, count: int) -> Iterator[NDArray[Any]]:
         dtype = "int16" if self.encoding == "PCM_16" else "float32"
-        size = _VALUES_A_BLOCK // self.channels
+        size = _VALUES_PER_BLOCK // self.channels
         while count and len(block := self._file.read(min(size, count), dtype, always_2d=True)):
             count -= len(block)
             yield block

@@ -21,7 +21,7 @@ class Window(NamedTuple):
 
 
 class Windower:
-    """Cuts chunks of `rate` values a second into windows of `seconds`, one every `hop` seconds.
+    """Cuts chunks of `rate` values per second into windows of `seconds`, one every `hop` seconds.
 
     What is left at the end gets a last window, aligned with the end. A stream shorter than a
     window is one short window.

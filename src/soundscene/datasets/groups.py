@@ -22,7 +22,8 @@ TAU_NAME = re.compile(
     r"[a-z_]+-(?P<group>(?P<city>[a-z]+)-\d+)-\d+(-\d+)?-(?P<device>[a-d]|s\d{1,2})"
 )
 _URBANSOUND_NAME = re.compile(r"(?!(19|20)\d\d-[1-9]-[1-9])(?P<group>\d{3,6})-\d-\d{1,3}-\d{1,3}")
-_SCHEMES = (_TUT_NAME, TAU_NAME, ESC_NAME, _URBANSOUND_NAME)
+_CUT_EVENT_NAME = re.compile(r"[01]\.\d{3}_(?P<group>.+)_\d+\.\d\ds_\d+\.\d\ds")  # `--cut`.
+_SCHEMES = (_TUT_NAME, TAU_NAME, ESC_NAME, _URBANSOUND_NAME, _CUT_EVENT_NAME)
 _PIECE_NAME = re.compile(r"(.+)_(\d{1,5})_(\d{1,5})")
 
 # Folders that say what kind of file they hold, not where it was recorded.
@@ -105,10 +106,10 @@ def _folders_of(path: Path) -> Folders:
 
 def _by_name(stems: list[str]) -> Groups:
     pieces = _by_tiling(stems)
-    return [_in_public_scheme(stem) or piece for stem, piece in zip(stems, pieces, strict=True)]
+    return [_in_known_scheme(stem) or piece for stem, piece in zip(stems, pieces, strict=True)]
 
 
-def _in_public_scheme(stem: str) -> str | None:
+def _in_known_scheme(stem: str) -> str | None:
     return next((match["group"] for name in _SCHEMES if (match := name.fullmatch(stem))), None)
 
 

@@ -111,7 +111,7 @@ def evaluate_model(model: Model, dataset: Dataset, workers: Workers) -> Any:
     if unknown:
         fate = "Taken as background" if model.is_detector else "Not scored"
         caveats.append(f"{fate}, as the model has no such class: {some(unknown)}.")
-    description = f"no split: the trained model was tested on all {len(everything)} clips"
+    description = f"no split: the trained model was tested on {counted(len(everything), 'clip')}"
     split = Split([Fold(everything[:0], everything)], description, caveats)
     judged = _judge(model, model.classes, corpus, 0, everything)._replace(lacked_folds=False)
     return _result(model.system.name, [judged], model.classes, corpus, split)

@@ -68,7 +68,7 @@ def with_deltas(values: Floats, *, order: int, width: int = 3) -> list[Floats]:
 
 
 def frame_rows(values: Floats, *, context: int = 1) -> Floats:
-    """A row a frame, holding the `context` frames around it. A view: context costs no memory."""
+    """A row per frame, holding the `context` frames around it. A view: context costs no memory."""
     by_frame = _with_edges(values, context // 2).T.reshape(-1)
     return frames(by_frame, context * len(values), len(values))
 

@@ -37,7 +37,7 @@ def cqt_frequencies(*, lowest: float = 20.0, highest: float, bins_per_octave: in
     """The centres in hertz, lowest * 2^(k / bins_per_octave), of the bins that end by `highest`."""
     if not (0 < lowest < highest < math.inf and bins_per_octave >= 2):
         raise UsageError(
-            "a CQT needs 0 < lowest < highest and at least 2 bins an octave, "
+            "a CQT needs 0 < lowest < highest and at least 2 bins per octave, "
             f"not {lowest:g} to {highest:g} Hz at {bins_per_octave}"
         )
     count = math.floor(bins_per_octave * math.log2(highest / lowest) + 1e-9)

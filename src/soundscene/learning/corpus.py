@@ -128,7 +128,7 @@ def describe(dataset: Dataset, systems: Sequence[System], workers: Workers, seed
     detection = systems[0].detection
     if detection is None and dataset.needs_detector:
         raise InputError(
-            "a classifier needs one label a clip, and two classes or more: use `SceneDetector`"
+            "a classifier needs one label per clip, and two classes or more: use `SceneDetector`"
         )
     dataset = dataset.without_background() if detection else _labelled(dataset)
     headers = read_headers(dataset.clips, workers)
@@ -193,7 +193,7 @@ def describe_as(
     for own, recipe in enumerate(describer.recipes):
         check_widths((rows.shape[1] for clip in clips for rows in clip.rows[own]), [recipe])
     if silent := [name_of(a) for a, b in zip(dataset.clips, clips, strict=True) if not b.windows]:
-        note(f"silent, so not trained on: {some(silent)}")
+        note(f"silent, so left out: {some(silent)}")
     return Corpus.grouped(dataset, describer, clips)
 
 

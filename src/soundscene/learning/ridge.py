@@ -42,7 +42,7 @@ def fit_margins(
 
 
 class _DualRidge:
-    """For fewer rows than values: one equation a row."""
+    """For fewer rows than values: one equation per row."""
 
     def __init__(self, rows: Batches, factors: Floats, weights: Floats, penalty: float) -> None:
         self._factors, self._slack = factors, penalty / weights[:, None]
@@ -62,7 +62,7 @@ class _DualRidge:
 
 
 class _PrimalRidge:
-    """For more rows than values: one equation a value, and one for the bias."""
+    """For more rows than values: one equation per value, and one for the bias."""
 
     def __init__(self, rows: Batches, factors: Floats, weights: Floats, penalty: float) -> None:
         self._rows, self._weights = rows, weights[:, None]

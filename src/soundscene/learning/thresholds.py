@@ -13,9 +13,7 @@ _BLUR = 10  # In steps of the grid, so half a nat.
 _BORROWED_TRIALS = 8
 _F1_TOLERANCE = 0.003
 _MARGIN = 0.01  # In nats. A threshold lies just above the peak that sets it.
-_UNDER_RELEASE = (
-    0.9  # The share of candidate false alarms that must be too low to prolong an event.
-)
+_UNDER_RELEASE = 0.9  # The share of false peaks that must be too low to prolong an event.
 
 
 def best_f1(logits: Floats, truth: Booleans, weights: Floats) -> Floats:

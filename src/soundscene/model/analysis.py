@@ -158,7 +158,7 @@ class SpectrogramAnalysis(Settings, frozen=True):
             yield Sound(start, end, signal if frames.max() > frames.min() else None)
 
     def view(self, signal: Signal, front_end: FrontEnd) -> Signal:
-        """The window itself, which stands in for every front end."""
+        """The window itself, which replaces every front end."""
         return signal
 
     def bands(self, front_end: FrontEnd) -> Floats:

@@ -112,7 +112,7 @@ class Describer(Settings, frozen=True):
 def augmented_rows(
     recipe: Recipe, view: Spectrogram, count: int, rng: np.random.Generator
 ) -> Floats:
-    """The rows of `count` copies of a window, each as another recorder might have heard it."""
+    """The rows of `count` augmented copies of a window."""
     parts = _parts(recipe, view)
     return _rows(
         recipe, [x for part in parts for x in augmented(part, view.frequencies, count, rng)]

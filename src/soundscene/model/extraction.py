@@ -37,7 +37,7 @@ def extract(
     """A system's descriptors of each clip: (clips, values), or (clips, bands, values).
 
     The second shape is for band-wise systems, such as `hog` and `logmel`. A clip that has several
-    windows, or a row a frame, gets their mean. `cache` is a folder that keeps them for next time.
+    windows, or a row per frame, gets their mean. `cache` is a folder that keeps them for next time.
     """
     return extract_usable(
         as_clips(clips), find_system(system, settings), Workers(n_jobs, cache=cache)

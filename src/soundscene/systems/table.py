@@ -45,7 +45,6 @@ _TEXTURES = (
     "band-coupling",
     "shape-covariance",
     "texture-covariance",
-    "background-roughness",
     "fluctuation",
 )
 _DEFAULT = Recipe(

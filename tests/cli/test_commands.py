@@ -115,7 +115,7 @@ def test_evaluate_scores_by_a_column_and_writes_each_prediction(scene_folder, tm
     [result] = json.loads(run("evaluate", table, *options, "--json").stdout)["results"]
     parts = {key: (part["clips"], part["accuracy"]) for key, part in result["by"]["Device"].items()}
     assert parts == {"a": (40, pytest.approx(1, abs=0.1)), "phone": (2, 0)}
-    assert result["parameters"] == 4109 * (2 + 2) + 2 * 2 + 1 + 2
+    assert result["parameters"] == 4079 * (2 + 2) + 2 * 2 + 1 + 2
     written = list(csv.DictReader(io.StringIO((tmp_path / "b.csv").read_text())))
     wrong = sum(row["label"] != row["predicted"] for row in written)
     assert parts["a"][1] == (42 - wrong) / 40

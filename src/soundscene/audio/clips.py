@@ -69,7 +69,7 @@ class Spectrogram:
             )
         if not 8 <= len(frequencies) <= MOST_BANDS:
             raise InputError(f"a spectrogram needs 8 to {MOST_BANDS} bands, got {len(frequencies)}")
-        if not (np.diff(frequencies) > 0).all():
+        if not (frequencies[1:] > frequencies[:-1]).all():
             raise InputError("a spectrogram's frequencies must rise from band to band")
         if not 1 <= self.frame_rate <= 2000:
             raise InputError(f"frame_rate must be 1 to 2000 per second, got {self.frame_rate}")
@@ -168,7 +168,7 @@ def rest_of(clip: Clip, start: float) -> Clip:
 
 def name_of(clip: Clip) -> str:
     """What to call a clip in a message."""
-    return f"{type(clip).__name__} clip" if path_of(clip) is None else str(clip)
+    return f"{type(clip).__name__} clip" if isinstance(clip, Audio | Spectrogram) else str(clip)
 
 
 def as_frames(samples: NDArray[Any]) -> NDArray[Any]:

@@ -26,9 +26,9 @@ def mono(frames: NDArray[Any]) -> Floats:
 def channel_weights(frames: NDArray[Any]) -> Floats:
     """Weights for the mean of the live channels, any that is in opposite phase turned over."""
     probe = frames.take((_PROBE * len(frames)).astype(np.intp), axis=0).T.astype(float, order="C")
-    if not np.isfinite(probe).all():
+    if frames.dtype.kind == "f" and not np.isfinite(probe).all():
         return np.ones(frames.shape[1])  # The mix keeps the fault, for the caller to report.
-    probe -= probe.mean(axis=1, keepdims=True)
+    probe -= probe.sum(axis=1, keepdims=True) / len(_PROBE)
     covariance = probe @ probe.T
     power = covariance.diagonal()
     loudest = power.argmax()

@@ -15,6 +15,7 @@ from soundscene.primitives.stencils import Patch, stencil
 _MARGIN = np.float32(0.05)
 _LOUDNESS_MARGIN = 1 / 3  # Of the loudness at the window's mean power.
 _CODES = 256
+_EVERY_CODE = np.ones(_CODES, np.float32)  # A product sums so small an array sooner than `sum`.
 
 
 def binary_patterns(views: Views) -> Floats:
@@ -26,13 +27,12 @@ def binary_patterns(views: Views) -> Floats:
     """
     codes, slow = _ring_code(views.level)[0], _ring_code(slower(views.contrast, 2))[0]
     loudness = views.band_loudness[1:-1, 1:-1]
-    return np.concatenate(
-        [
-            _shares(codes, np.ones_like(codes), 10),
-            _shares(codes, loudness * loudness, 5),
-            _shares(slow, np.ones_like(slow), 5),
-        ]
-    )
+    counts = [
+        row_histograms(codes, np.ones_like(codes), _CODES),
+        row_histograms(codes, loudness * loudness, _CODES),
+        row_histograms(slow, np.ones_like(slow), _CODES),
+    ]
+    return _root_shares(counts, (10, 5, 5))
 
 
 def loudness_patterns(views: Views) -> Floats:
@@ -44,7 +44,8 @@ def loudness_patterns(views: Views) -> Floats:
     """
     steps, centre = views.loudness * (_MARGIN / _LOUDNESS_MARGIN), views.loudness[1:-1, 1:-1]
     weights = centre * centre
-    return np.concatenate([_shares(_ring_code(x)[0], weights, 3) for x in (steps, -steps)])
+    counts = [row_histograms(_ring_code(x)[0], weights, _CODES) for x in (steps, -steps)]
+    return _root_shares(counts, (3, 3))
 
 
 def background_roughness(views: Views) -> Floats:
@@ -65,10 +66,11 @@ def _ring_code(patch: Patch) -> tuple[Floats]:
     return (code,)
 
 
-def _shares(codes: Floats, weights: Floats, groups: int) -> Floats:
-    counts = row_histograms(codes, weights, _CODES)
-    shares = triangles(len(counts), groups) / weights.sum(axis=1) @ counts
-    roots: Floats = np.sqrt(shares @ _uniform_patterns())
+def _root_shares(histograms: list[Floats], groups: tuple[int, ...]) -> Floats:
+    """The uniform patterns of each (bands, 256) histogram, pooled into its number of groups."""
+    each = zip(histograms, groups, strict=True)
+    shares = [triangles(len(own), count) / (own @ _EVERY_CODE) @ own for own, count in each]
+    roots: Floats = np.sqrt(np.concatenate(shares) @ _uniform_patterns())
     return roots
 
 

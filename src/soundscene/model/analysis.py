@@ -86,11 +86,9 @@ class AudioAnalysis(Settings, frozen=True):
         """Mix down, check and resample a window."""
         samples = mono(window.values)
         # Integers hold no NaN, and a few of them usually show that there is sound.
-        is_plain = (
-            window.values.dtype.kind == "i" and np.ptp(samples[::499]) > _DITHER_STEPS * _STEP_16
-        )
-        checked = samples[::499] if is_plain else samples
-        low, high = float(checked.min()), float(checked.max())
+        low, high = _extremes(samples[::499])
+        if window.values.dtype.kind != "i" or high - low <= _DITHER_STEPS * _STEP_16:
+            low, high = _extremes(samples)
         if not -_LARGEST_SAMPLE < low <= high < _LARGEST_SAMPLE:
             at = window.start + np.argmin(np.abs(samples) < _LARGEST_SAMPLE) / rate
             raise InputError(f"{name}: has a NaN, infinite or absurdly large sample at {at:.3f} s")
@@ -233,6 +231,10 @@ def is_dither(swing: float | Floats, samples: Floats) -> Booleans:
     steps = samples / _STEP_16
     is_16_bit = (steps - np.floor(steps)).sum() == 0
     return swing <= _DITHER_STEPS * np.where(is_16_bit, _STEP_16, _STEP_24)
+
+
+def _extremes(samples: Floats) -> tuple[float, float]:
+    return float(samples.min()), float(samples.max())
 
 
 def _repeated(values: Floats, rate: float) -> Floats:

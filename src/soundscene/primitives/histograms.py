@@ -7,6 +7,8 @@ import numpy as np
 from soundscene.base.arrays import Floats, Integers, compiled
 from soundscene.primitives.dispatch import traced_as
 
+_SPARE_BINS = 8
+
 
 class Cells(NamedTuple):
     """How the pixels along one axis are shared among `size` cells.
@@ -35,9 +37,9 @@ def _scattered(bins: Floats, weights: Floats, count: int) -> Floats:
 @traced_as(_scattered, spares_numba=True)
 def row_histograms(bins: Floats, weights: Floats, count: int) -> Floats:
     """The sum of the weights in each of `count` bins, row by row: (rows, count)."""
-    sums = np.zeros((len(bins), count), np.float32)
+    sums = np.zeros((len(bins), count + _SPARE_BINS), np.float32)
     _add_by_row(bins, np.ascontiguousarray(weights, np.float32), sums)
-    return sums
+    return sums[:, :count]
 
 
 def _scattered_and_pooled(
@@ -61,9 +63,16 @@ def cell_histograms(
 
 @compiled
 def _add_by_row(bins: Floats, weights: Floats, sums: Floats) -> None:
+    # Flat stretches fall in bin 0. Spread over spare bins, their sums do not wait for each other.
+    count, places = sums.shape[1] - _SPARE_BINS, np.empty(bins.shape[1], np.uint32)
     for row in range(len(bins)):
-        for column in range(bins.shape[1]):
-            sums[row, np.uint32(bins[row, column])] += weights[row, column]
+        own_bins, own_weights, own_sums = bins[row], weights[row], sums[row]
+        for i in range(len(places)):
+            places[i] = np.int32(own_bins[i]) if own_bins[i] else count + i % _SPARE_BINS
+        for i in range(len(places)):
+            own_sums[places[i]] += own_weights[i]
+        for spare in range(count, count + _SPARE_BINS):
+            own_sums[0] += own_sums[spare]
 
 
 @compiled

@@ -6,6 +6,7 @@ eigenvalues, so the portable forms use products alone, after Higham, "Functions 
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def _inverse_by_iteration(matrix: Floats, ridge: float) -> Floats:
 @traced_as(_inverse_by_iteration)
 def inverse(matrix: Floats, ridge: float) -> Floats:
     """The inverse of matrix + ridge I."""
-    return np.linalg.inv(matrix + ridge * _identity(matrix))
+    return np.linalg.inv(matrix + ridge * _identity(len(matrix)))
 
 
 def _logarithm_by_roots(matrix: Floats, ridge: float) -> Floats:
@@ -36,7 +37,7 @@ def _logarithm_by_roots(matrix: Floats, ridge: float) -> Floats:
     root, norm = _of_unit_norm(matrix, ridge)
     for taken in range(_ROOTS):
         root, _ = _square_roots(root, _LEAST_EIGENVALUE ** (0.5**taken))
-    identity = _identity(matrix)
+    identity = _identity(len(matrix))
     power = series = rest = identity - root
     for order in range(2, _SERIES_TERMS + 1):
         power = power @ rest
@@ -54,7 +55,7 @@ def logarithm(matrix: Floats, ridge: float) -> Floats:
 
 
 def _of_unit_norm(matrix: Floats, ridge: float) -> tuple[Floats, Floats]:
-    shifted = matrix + ridge * _identity(matrix)
+    shifted = matrix + ridge * _identity(len(matrix))
     norm = np.sqrt((shifted * shifted).sum())
     return shifted / norm, norm
 
@@ -66,7 +67,7 @@ def _square_roots(matrix: Floats, least: float) -> tuple[Floats, Floats]:
     convergence in matrix sign computation" (2014). `least` follows the smallest eigenvalue of the
     product of the two, which tends to the identity.
     """
-    identity = _identity(matrix)
+    identity = _identity(len(matrix))
     root, inverse_root = matrix, identity
     while least < 1 - _PRECISION:
         scale = min(3 / (1 + math.sqrt(least) + least), _LARGEST_SCALE)
@@ -76,5 +77,6 @@ def _square_roots(matrix: Floats, least: float) -> tuple[Floats, Floats]:
     return root, inverse_root
 
 
-def _identity(matrix: Floats) -> Floats:
-    return np.eye(len(matrix), dtype=np.float32)
+@cache
+def _identity(size: int) -> Floats:
+    return np.eye(size, dtype=np.float32)

@@ -37,7 +37,9 @@ def test_train_says_what_is_background_and_keeps_its_measure(labelled_folder, tm
     done = run("train", labelled_folder, "--false-alarms", 5, "-o", tmp_path / "m.scene", *QUICK)
     assert "the unlabelled rest of 9 recordings, and 1 clip with no class" in done.stderr
     assert "too little background to promise 5 false alarms per hour" in done.stderr
-    measured = soundscene.load(tmp_path / "m.scene").measured
+    measured = (model := soundscene.load(tmp_path / "m.scene")).measured
+    assert f"Thresholds: beep ({model.thresholds['beep']:.3g}), chirp" in done.stderr
+    assert measured.interval[0] < 0.75  # Nine recordings cannot show more, even if all are right.
     assert f"Mean average precision  {measured.mean_average_precision:.3f}" in done.stdout
     assert (measured.accuracy, len(measured.false_alarms)) == (None, 2)
 

@@ -59,7 +59,9 @@ def test_the_difference_of_independent_clips_is_a_paired_t_interval():
 
 
 def test_only_a_real_difference_exceeds_the_noise():
-    assert evaluation(1, lead=1).against(evaluation(2)).exceeds_noise
+    assert (gap := evaluation(1, lead=1).against(evaluation(2))).exceeds_noise
+    assert f"{100 * gap.difference:+.1f} points" in str(gap)
+    assert str(gap).endswith("exceeds the noise")
     alarms = [evaluation(2 * n).against(evaluation(2 * n + 1)).exceeds_noise for n in range(300)]
     assert np.mean(alarms) == pytest.approx(0.05, abs=0.03)
 

@@ -93,7 +93,7 @@ def test_one_rate_a_class_is_not_learned(system):
     rng, rates = np.random.default_rng(0), np.repeat([16_000, 44_100, 48_000], 30)
     # The same noise spectrum at every rate, right up to each file's own Nyquist rate.
     clips = [Audio(rng.normal(0, 0.01 * np.sqrt(rate / RATE), rate), rate) for rate in rates]
-    with pytest.warns(Note, match="the band ends at 7184 Hz.* of 16000 would"):
+    with pytest.warns(Note, match="the band ends at 7184 Hz.* of 16000 differs"):
         assert soundscene.evaluate(clips, rates, system).accuracy < 0.5
 
 

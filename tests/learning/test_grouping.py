@@ -31,7 +31,7 @@ def test_copies_are_joined_whatever_their_gain_codec_rate_group_or_label(tmp_pat
     found = groups_by_clip(result, clips)
     assert found[12:] == [found[0], found[1], found[6]]
     assert "15 clips in 12 groups" in result.split
-    assert "after joining 3 that copied" in result.split
+    assert "after merging 3 duplicates" in result.split
 
 
 def test_tones_of_one_shape_are_not_copies():

@@ -96,6 +96,12 @@ def model_summary(model: "Model") -> str:
     return f"a detector of {classes} in windows of {model.analysis.window:.3g} s, {size}"
 
 
+def threshold_list(model: "Model") -> str:
+    """A detector's classes, each with its threshold."""
+    each = (f"{printable(label)} ({one:.3g})" for label, one in model.thresholds.items())
+    return f"Thresholds: {', '.join(each)}"
+
+
 def training_summary(result: Any) -> Iterator[str]:
     """The scores that `train` prints. For a detector they include each class's."""
     from soundscene.evaluation.result import Evaluation
@@ -145,7 +151,7 @@ def evaluation_details(results: Sequence[Any], by: Sequence[str]) -> Iterator[st
             gap.reference,
             f"{100 * gap.difference:+.1f}",
             f"{100 * gap.interval.low:+.1f} to {100 * gap.interval.high:+.1f}",
-            "exceeds the noise" if gap.exceeds_noise else "within the noise",
+            gap.verdict,
         )
         for gap in differences(results)
     ]
@@ -182,13 +188,13 @@ def _detection_details(result: "DetectionEvaluation", by: Sequence[str]) -> Iter
         yield from _section((column, f"{trial}s", "mean average precision", "F1"), parts)
     scores = [
         (
-            *(s.label, s.trials, decimal(s.average_precision), decimal(s.threshold)),
+            *(s.label, s.trials, decimal(s.average_precision)),
             *(percent(s.precision), percent(s.recall)),
             f"{decimal(s.false_alarms, 1)} (in {duration(3600 * s.hours)})",
         )
         for s in result.class_scores
     ]
-    header = "average precision", "threshold", "precision", "recall", "false alarms per hour"
+    header = "average precision", "precision", "recall", "false alarms per hour"
     yield from _section(("class", f"{trial}s", *header), scores)
 
 

@@ -59,6 +59,8 @@ def train(
         model = training.train(corpus, chosen, run.workers, seed)
         model.save(output, force=force)
         say(f"Saved {output}: {text.model_summary(model)}.")
+        if model.is_detector:
+            say(text.threshold_list(model))
         if evaluate:
             try:
                 [result] = cross_validate(corpus, [chosen], run.workers, seed)

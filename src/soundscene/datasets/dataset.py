@@ -52,6 +52,10 @@ class Dataset:
     problems: list[InputError] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        clips, classes = len(self.clips), len(self.class_counts())
+        return f"<Dataset of {clips} clips and {classes} classes, with {len(self.folds)} folds>"
+
     @property
     def needs_detector(self) -> bool:
         """Whether a clip has several or timed labels, or there is one class and background."""

@@ -130,7 +130,10 @@ class DetectionEvaluation:
     @property
     def interval(self) -> Interval:
         """A 95 % interval for the mean average precision, from resampling the groups."""
-        return metrics.percentile_interval(self._resampled[1:], self.groups, Interval(0.0, 1.0))
+        low, high = metrics.percentile_interval(self._resampled[1:], self.groups, Interval(0, 1))
+        # Resampling a perfect ranking gives only perfect ones, however few the recordings are.
+        positives = len(np.unique(self.groups[self.truth.any(axis=1)]))
+        return Interval(float(min(low, metrics.lowest_if_all_right(positives))), float(high))
 
     @property
     def f1(self) -> float:

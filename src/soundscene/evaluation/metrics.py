@@ -58,6 +58,11 @@ def accuracy_interval(right: Booleans, folds: Integers, groups: Integers) -> Int
     return Interval(max(0.0, float(centre - reach)), min(1.0, float(centre + reach)))
 
 
+def lowest_if_all_right(count: int) -> float:
+    """The lower end of Wilson's 95 % interval for `count` successes out of as many trials."""
+    return count / (count + 1.96**2)
+
+
 def difference_interval(gains: Floats, folds: Integers, groups: Integers) -> Interval:
     """Student's interval for the mean over folds of paired differences, by group."""
     mean, variance, count = _grouped_mean(gains, folds, groups)

@@ -47,10 +47,22 @@ class Difference(NamedTuple):
     difference: float
     interval: Interval
 
+    def __str__(self) -> str:
+        points, low, high = (f"{100 * one:+.1f}" for one in (self.difference, *self.interval))
+        return (
+            f"{self.system} against {self.reference}: {points} points "
+            f"(95 % interval {low} to {high}), {self.verdict}"
+        )
+
     @property
     def exceeds_noise(self) -> bool:
         """Whether the interval leaves out zero."""
         return not self.interval.low <= 0 <= self.interval.high
+
+    @property
+    def verdict(self) -> str:
+        """`exceeds_noise` in words."""
+        return "exceeds the noise" if self.exceeds_noise else "within the noise"
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,5 +81,5 @@ def _grouping(corpus: Corpus) -> str:
         sources.append("their file")
     if by_sound:
         sources.append(f"their sound ({counted(by_sound, 'group')})")
-    joined = f", after joining {copies} that copied another's sound" if copies else ""
+    joined = f", after merging {counted(copies, 'duplicate')} with the original" if copies else ""
     return f"grouped by {' and '.join(sources)}{joined}"

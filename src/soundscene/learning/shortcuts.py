@@ -150,9 +150,9 @@ def _top_of_band(
     if given_away:
         fair *= _INSIDE_PASSBAND
         note(
-            f"the band ends at {fair:.0f} Hz, as above that the sample rate or codec of "
-            f"{some([names[label] for label in given_away])} would tell the class; "
-            "the setting `highest` overrides this"
+            f"the band ends at {fair:.0f} Hz, since the sample rate or codec of "
+            f"{some([names[label] for label in given_away])} differs from the other classes' above "
+            "that, and a model would learn it in place of the sound; `highest` overrides this"
         )
     return fair
 

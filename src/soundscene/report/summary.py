@@ -34,7 +34,7 @@ _ALL = 1 - 1e-6
 _MUCH_UNFAMILIAR = 0.2  # Several times what a model marks in sound of the kind that it learned.
 # Orange means unfamiliar in every chart, so no class has it or a colour like it.
 _FAMILIAR, _UNFAMILIAR, _OTHERS, _SILENCE = PALETTE[0], PALETTE[1], GREY, INK
-_CLASS_COLOURS = (PALETTE[0], *PALETTE[2:5], "#332288", "#882255")
+_CLASS_COLOURS = (*PALETTE[2:5], "#332288", "#882255", "#999933")  # Blue and orange are taken.
 
 _Parts: TypeAlias = dict[tuple[Label, str], Floats]  # Shares by hour, under a name and a colour.
 

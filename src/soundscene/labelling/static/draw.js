@@ -156,7 +156,7 @@ function drawAccuracy({ accuracy, isMeasuring, problems, labelled }) {
   $("#score").classList.toggle("rough", isRough);
   $("#score").replaceChildren(element("strong", "", percent(score)), ` ${unit}`, element("span", "aside", range));
   $("#meaning").textContent =
-    `Tested on ${counted(measured.clips, "window")} in ${counted(recordings, "group")}, each by a model that had ` +
+    `Tested on ${counted(measured.clips, "window")} from ${counted(recordings, "separate recording")}, each by a model that had ` +
     "not heard its recording. Chosen windows are harder than usual ones, so the recordings as a whole will " +
     "often score higher.";
 }

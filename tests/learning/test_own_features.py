@@ -125,7 +125,7 @@ def test_the_transformer_names_every_value_once():
     transformer = SceneFeatures(["default+WA+WD", octaves]).set_output(transform="pandas")
     frame = transformer.fit_transform(CLIPS[:3])
     assert frame.columns.is_unique
-    assert list(frame.columns[[0, 4108, 4228, -1]]) == [
+    assert list(frame.columns[[0, 4078, 4198, -1]]) == [
         "mfdwc_0",
         "fluctuation_0",
         "MFDWC_119",

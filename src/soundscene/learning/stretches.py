@@ -19,7 +19,7 @@ _LONGEST_WINDOW = 6.0  # A longer label is taken to say that the sound is somewh
 _SEARCHING_WINDOW = 2.0
 _BOUT_GAP = 1.0  # Calls of one class that are this close in seconds count as one event.
 _PIECE = 300.0  # Seconds. Long recordings are described in pieces, by several workers.
-_MOST_QUIET_WINDOWS, _MOST_WINDOWS = 40_000, 120_000  # A row of the default system takes 15 kB.
+_MOST_QUIET_WINDOWS, _MOST_WINDOWS = 40_000, 120_000  # A row of the default system takes 16 kB.
 
 
 def detection_window(dataset: Dataset, seconds: Sequence[float]) -> float:

@@ -172,7 +172,7 @@ def write_card(folder: PathLike, *, seed: int = 0) -> tuple[Path, Path]:
         counts[name] += 1
         if counts[name] <= _LABELS_PER_SCENE:
             rows.append([f"{card.name}/{path.name}", "0", str(_CARD_SECONDS), name, UNHEARD])
-    if not (table := Path(folder, "labels.csv")).exists():
+    if not (table := Path(folder, "heard.csv")).exists():
         write_text(table, "".join(map(csv_line, rows)))
     return card, table
 

@@ -84,3 +84,16 @@ def test_blas_gets_its_threads_back_after_maps_that_overlap():
 def test_without_a_handler_a_bad_item_is_raised():
     with pytest.raises(InputError, match="two is bad"):
         list(Workers().map("task", square, [1, 2]))
+
+
+def test_a_blas_that_is_loaded_later_is_kept_to_one_thread_too():
+    script = """
+import numpy
+from threadpoolctl import threadpool_info, threadpool_limits
+from soundscene.base.parallel import one_blas_thread
+with one_blas_thread:
+    import scipy.linalg
+with threadpool_limits(2), one_blas_thread:
+    assert {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"} == {1}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

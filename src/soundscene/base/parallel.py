@@ -1,5 +1,6 @@
 """A parallel map that survives a bad file."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +83,7 @@ class Workers:
         ordered: bool,
     ) -> Iterator[tuple[int, Result | InputError, list[str]]]:
         attempts = [partial(_attempt, *numbered) for numbered in enumerate(items)]
-        with _one_blas_thread:
+        with one_blas_thread:
             if self.client is None and (self.n_jobs == 1 or len(items) < 2):
                 yield from (attempt(function) for attempt in attempts)
                 return
@@ -110,7 +111,8 @@ class _OneBlasThread:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._before = [(blas, blas.get_num_threads()) for blas in _blas_libraries()]
+                libraries = _blas_libraries(with_scipy="scipy.linalg" in sys.modules)
+                self._before = [(blas, blas.get_num_threads()) for blas in libraries]
                 for blas, _ in self._before:
                     blas.set_num_threads(1)
             self._users += 1
@@ -124,18 +126,21 @@ class _OneBlasThread:
 
 
 @cache
-def _blas_libraries() -> list[Any]:
-    """Their own controls, as threadpoolctl's `limit` takes a tenth as long as a short clip."""
+def _blas_libraries(*, with_scipy: bool) -> list[Any]:
+    """Their own controls, as threadpoolctl's `limit` takes a tenth as long as a short clip.
+
+    SciPy brings a BLAS of its own, so they are looked up again once that is loaded.
+    """
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-_one_blas_thread = _OneBlasThread()
+one_blas_thread = _OneBlasThread()
 
 
 def _attempt(
     index: int, item: Item, function: Callable[[Item], Result]
 ) -> tuple[int, Result | InputError, list[str]]:
-    with _one_blas_thread, held_notes() as notes:
+    with one_blas_thread, held_notes() as notes:
         try:
             return index, function(item), notes
         except InputError as error:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from soundscene.base.arrays import Booleans, Floats, Integers
+from soundscene.base.parallel import one_blas_thread
 from soundscene.learning.splits import balanced_weights
 from soundscene.model.events import sigmoid
 from soundscene.model.stages import Fusion, log_sum_exp
@@ -78,7 +79,8 @@ def _minimised(
     """The alphas and then the betas at which a loss, given with its gradient, is least."""
     start = np.r_[np.full(branches, 1 / branches), np.zeros(classes)]
     bounds = [(_LEAST_WEIGHT, np.inf)] * branches + [(-np.inf, np.inf)] * classes
-    best: Floats = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    with one_blas_thread:  # Else SciPy's idle threads spin on the cores that NumPy needs next.
+        best: Floats = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return best
 
 

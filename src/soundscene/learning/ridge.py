@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from soundscene.base.arrays import Booleans, Floats
+from soundscene.base.parallel import one_blas_thread
 from soundscene.learning.examples import in_step
 from soundscene.learning.preparation import Batches, Prepared
 from soundscene.model.stages import Linear
@@ -41,6 +42,22 @@ def fit_margins(
     return ridge.solve(targets)
 
 
+class _Cholesky:
+    """Solves a positive definite system, whose matrix it overwrites.
+
+    It keeps to one thread, or SciPy's BLAS and NumPy's would each spin on the other's cores.
+    """
+
+    def __init__(self, matrix: Floats) -> None:
+        with one_blas_thread:
+            self._factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+
+    def solve(self, right: Floats) -> Floats:
+        with one_blas_thread:
+            solution: Floats = cho_solve(self._factor, right, check_finite=False)
+        return solution
+
+
 class _DualRidge:
     """For fewer rows than values: one equation per row."""
 
@@ -50,15 +67,14 @@ class _DualRidge:
         gram = self._design @ self._design.T
         gram += 1
         gram[np.diag_indices_from(gram)] += self._slack[:, 0]
-        self._cholesky = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        self._cholesky = _Cholesky(gram)
 
     def solve(self, targets: Floats) -> tuple[Floats, Floats]:
-        duals = cho_solve(self._cholesky, targets, check_finite=False)
+        duals = self._cholesky.solve(targets)
         return self._factors[:, None] * (self._design.T @ duals), duals.sum(axis=0)
 
     def scores(self, targets: Floats) -> Floats:
-        duals: Floats = cho_solve(self._cholesky, targets, check_finite=False)
-        return targets - self._slack * duals
+        return targets - self._slack * self._cholesky.solve(targets)
 
 
 class _PrimalRidge:
@@ -70,13 +86,13 @@ class _PrimalRidge:
         for batch, root in in_step(rows(), np.sqrt(self._weights)):
             design = np.hstack([batch * root, root])
             gram += design.T @ design
-        self._cholesky = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        self._cholesky = _Cholesky(gram)
 
     def solve(self, targets: Floats) -> tuple[Floats, Floats]:
         weighted = self._weights * targets
         products = sum(batch.T @ own for batch, own in in_step(self._rows(), weighted))
         right = np.vstack([products, weighted.sum(axis=0, dtype=float)])
-        solution = cho_solve(self._cholesky, right, check_finite=False).astype(np.float32)
+        solution = self._cholesky.solve(right).astype(np.float32)
         return solution[:-1], solution[-1]
 
     def scores(self, targets: Floats) -> Floats:

@@ -130,10 +130,13 @@ class DetectionEvaluation:
     @property
     def interval(self) -> Interval:
         """A 95 % interval for the mean average precision, from resampling the groups."""
-        low, high = metrics.percentile_interval(self._resampled[1:], self.groups, Interval(0, 1))
+        low, high = metrics.percentile_interval(
+            self._resampled[1:], self.groups, Interval(0.0, 1.0)
+        )
         # Resampling a perfect ranking gives only perfect ones, however few the recordings are.
         positives = len(np.unique(self.groups[self.truth.any(axis=1)]))
-        return Interval(float(min(low, metrics.lowest_if_all_right(positives))), float(high))
+        if_all_right = metrics.wilson_interval(1.0, positives).low if positives else 0.0
+        return Interval(min(low, if_all_right), high)
 
     @property
     def f1(self) -> float:

@@ -52,15 +52,15 @@ def accuracy_interval(right: Booleans, folds: Integers, groups: Integers) -> Int
     size = 1 / (np.bincount(group_index, weights) ** 2).sum()
     if variance > 1e-12:
         size = min(accuracy * (1 - accuracy) / variance, 1 / (weights**2).sum())
-    pull = stdtrit(count - 1, 0.975) ** 2 / size
-    centre = (accuracy + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * max(0, accuracy * (1 - accuracy)) + pull**2 / 4) / (1 + pull)
+    return wilson_interval(accuracy, size, float(stdtrit(count - 1, 0.975)))
+
+
+def wilson_interval(share: float, size: float, quantile: float = 1.96) -> Interval:
+    """Wilson's interval for a share of `size` trials; at 95 % with the normal `quantile`."""
+    pull = quantile**2 / size
+    centre = (share + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * max(0, share * (1 - share)) + pull**2 / 4) / (1 + pull)
     return Interval(max(0.0, float(centre - reach)), min(1.0, float(centre + reach)))
-
-
-def lowest_if_all_right(count: int) -> float:
-    """The lower end of Wilson's 95 % interval for `count` successes out of as many trials."""
-    return count / (count + 1.96**2)
 
 
 def difference_interval(gains: Floats, folds: Integers, groups: Integers) -> Interval:

@@ -45,9 +45,9 @@ def open_desk(
 
 def _window_of(table: LabelTable) -> float:
     """The usual length of a table's rows. One from a file's start may be all of a short file."""
-    timed = [window for window in table.labels if window.end]
-    inner = [(window.end or 0) - window.start for window in timed if window.start]
-    longest = max((window.end or 0 for window in timed), default=_USUAL_WINDOW)
+    spans = [(window.start, window.end) for window in table.labels if window.end]
+    inner = [end - start for start, end in spans if start]
+    longest = max((end for _, end in spans), default=_USUAL_WINDOW)
     return min(median_low(inner) if inner else longest, LONGEST_WINDOW)
 
 

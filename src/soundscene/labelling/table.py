@@ -166,8 +166,8 @@ class LabelTable:
         if not is_text or rows_of([(1, [name])])[0].cells != [name]:
             raise InputError(f"{name!a}: a table cannot hold this name: rename the file")
         sibling = next((r[0] for one, r in self._rows.items() if one.path == window.path), None)
-        for role in {"group", "fold"} & set(self._columns):
-            if sibling:
+        if sibling:
+            for role in {"group", "fold"} & set(self._columns):
                 cells[self._columns[role]] = sibling.cell(self._columns[role])
         is_comma = any("," in row.cell(self._columns["end"]) for row in self._sheet.rows)
         for role, time in {"start": window.start, "end": window.end}.items():

@@ -1,15 +1,26 @@
 """What several test modules share."""
 
+import io
 import json
+import os
+import signal
 import subprocess
 import sys
+import threading
+import warnings
+from contextlib import chdir, contextmanager
+from contextvars import Context
+from unittest.mock import patch
 
 import av
 import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
 
 from soundscene import Audio, Spectrogram
 from soundscene.audio.mixing import mono
 from soundscene.audio.reader import open_audio
+from soundscene.cli import main
 from soundscene.datasets.demo import scene
 from soundscene.features.mel import mel_edges
 
@@ -18,13 +29,59 @@ COMMAND = [sys.executable, "-m", "soundscene"]
 MEL_CENTRES = mel_edges(60, 22_050)[1:-1]
 
 
-def run(*arguments, status=0, **options):
-    """Run the real command line, and check its exit status and that it shows no traceback."""
+def run(*arguments, status=0, input="", stdin=None, cwd=".", env=None):
+    """Run the real command line in this process. Check its status, and that it shows no traceback.
+
+    `input` is text and `stdin` an open binary file. As for a process, `env` is all that it gets.
+    """
+    words = ["soundscene", *map(str, arguments)]
+    piped = io.TextIOWrapper(stdin or io.BytesIO(input.encode()), "utf-8")
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace") for _ in range(2))
+    with (
+        _as_at_start_up(),
+        chdir(cwd),
+        patch.dict(os.environ, env or {}, clear=env is not None),
+        patch.multiple(sys, argv=words, stdin=piped, stdout=out, stderr=err),
+        pytest.raises(SystemExit) as ended,
+    ):
+        Context().run(main)
+    piped.detach()  # It would close the caller's file.
+    printed = (stream.detach().getvalue().decode().replace("\r\n", "\n") for stream in (out, err))
+    return _checked(subprocess.CompletedProcess(words, ended.value.code or 0, *printed), status)
+
+
+def run_process(*arguments, status=0, **options):
+    """`run` in a new interpreter, for tests of the process itself: signals, pipes, limits."""
     command = [*COMMAND, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=240, **options)
+    return _checked(done, status)
+
+
+def _checked(done, status):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done
+
+
+@contextmanager
+def _as_at_start_up():
+    """Python's own handling of warnings and stray errors. What a command changes is put back."""
+    hooks = {"excepthook": sys.__excepthook__, "unraisablehook": sys.__unraisablehook__}
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    with (
+        warnings.catch_warnings(),
+        patch.multiple(sys, **hooks),
+        patch.object(threading, "excepthook", threading.__excepthook__),
+        threadpool_limits(),
+    ):
+        warnings.resetwarnings()
+        for hidden in DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning:
+            warnings.simplefilter("ignore", hidden)
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
 
 
 def json_lines(text):

@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from support import COMMAND, RATE, json_lines, run, sound
+from support import COMMAND, RATE, json_lines, run, run_process, sound
 
 import soundscene
 
@@ -219,5 +219,5 @@ def test_systems_lists_settings_in_the_form_that_set_takes():
 @pytest.mark.skipif(sys.platform == "win32", reason="closes a stream before the program starts")
 @pytest.mark.parametrize("stream", [1, 2])
 def test_a_closed_stream_does_not_stop_a_command(stream):
-    done = run("systems", preexec_fn=lambda: os.close(stream))
+    done = run_process("systems", preexec_fn=lambda: os.close(stream))
     assert ("hog-learned" in done.stdout) == (stream != 1)

@@ -111,7 +111,8 @@ def session(
         with ExitStack() as stack:
             stack.callback(run.clear_progress)
             stack.enter_context(warnings.catch_warnings(action="default", category=Note))
-            warnings.showwarning = _show_note
+            say_once = cache(say)  # A damaged file is noted each time that it is read.
+            warnings.showwarning = lambda message, *_, **__: say_once(f"note: {message}")
             if scheduler:
                 from soundscene.base.pools import cluster
 
@@ -164,13 +165,6 @@ def check_folder(folder: Path, searched: Sequence[Path]) -> None:
 def network_files(*systems: "System") -> list[Path]:
     """The pretrained networks that some systems read, which are inputs like any other."""
     return [network.path for system in systems for network in system.networks]
-
-
-def _show_note(message: Warning | str, *_: object, **__: object) -> None:
-    _say_once(f"note: {message}")
-
-
-_say_once = cache(say)  # A damaged file is noted each time that it is read.
 
 
 def _exit(message: str, status: int) -> typer.Exit:

@@ -144,6 +144,13 @@ def test_predict_prints_each_format(model_file, files):
     assert dcase.stdout == "é.WAV\ttraffic\n"
 
 
+def test_a_raven_timeline_keeps_its_channel(model_file, files, tmp_path):
+    table = tmp_path / "selections.txt"
+    run("timeline", model_file, files / "é.WAV", "--format", "raven", "--channel", 2, "-o", table)
+    dataset = soundscene.read_dataset(table)
+    assert ([clip.channel for clip in dataset.clips], dataset.labels) == ([2], ["traffic"])
+
+
 def test_four_bad_files_among_a_thousand_are_listed_and_cost_nothing(model_file, tmp_path):
     soundfile.write(tmp_path / "0.wav", sound(seconds=1), RATE)
     for number in range(1, 1000):

@@ -253,3 +253,34 @@ def test_development_and_evaluation_folders_are_a_split(tree, sides):
     dataset = read_dataset(tree(*(f"{s}/{x}/{s}{x}.wav" for s in sides for x in ("bus", "car"))))
     assert dataset.labels == ["bus", "car", "bus", "car"]
     assert [fold.test.tolist() for fold in dataset.folds] == [[2, 3]]
+
+
+@pytest.mark.parametrize("name", ["{}.labels", "{}.Table.1.sel", "{}_raven_table.txt"])
+def test_side_files_with_another_ending_are_read(tree, name):
+    texts = {name.format(f"{site}/a"): selections(label) for site, label in SITES.items()}
+    root = tree("pond/a.wav", "wood/a.wav", texts=texts)
+    assert read_dataset(root).labels == ["frog", "wren"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a-ann.txt", "0\t2\tfrog"),
+        ("a-ann.txt", "frog at two seconds"),
+        ("a.json", '{"frog": [0, 2]}'),
+        ("a.xml", "<frog/>"),
+        ("labels.dat", "file,label\na.wav,frog"),
+    ],
+)
+@pytest.mark.parametrize("label_by", [None, "[ab]"])
+def test_a_label_file_that_is_not_used_is_named(tree, name, text, label_by):
+    root = tree("pond/a.wav", "wood/b.wav", texts={f"pond/{name}": text})
+    with pytest.warns(Note, match=f"the labels are the .* names.* {name}"):
+        assert len(read_dataset(root, label_by=label_by).clips) == 2
+
+
+def test_a_backup_is_named_and_a_picture_is_not(tree):
+    texts = {"a.txt": "0\t2\tfrog", "a.txt.bak": "0\t2\ttoad", "a.png": "PNG\0"}
+    with pytest.warns(Note, match=r"a\.txt\.bak is not used") as notes:
+        assert read_dataset(tree("a.wav", texts=texts)).labels == ["frog"]
+    assert len(notes) == 1

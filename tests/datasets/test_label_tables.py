@@ -94,10 +94,23 @@ def test_labels_without_files_need_one_recording_beside_them(tree):
         read_dataset(tree("dawn.mp3") / "dawn.txt")
 
 
-@pytest.mark.parametrize("other", ["Bus", "bus."])
-def test_labels_that_look_like_one_are_kept_apart_and_told(read, other):
+@pytest.mark.parametrize("other", ["Frog", "frog.", "FROG"])
+def test_a_class_typed_another_way_takes_its_usual_spelling(read, other):
+    with pytest.warns(Note, match="are read as one class, 'frog'"):
+        dataset = read("file,label", f"a.wav,{other}", "b.wav,frog", "c.wav,frog;wren")
+    assert dataset.labels == ["frog", "frog", {"frog", "wren"}]
+
+
+def test_case_tells_short_codes_apart(read):
     with pytest.warns(Note, match="are read as different classes"):
-        assert read("file,label", "a.wav,bus", f"b.wav,{other}").labels == ["bus", other]
+        assert read("file,label", "a.wav,a", "b.wav,A").labels == ["a", "A"]
+
+
+def test_a_placeholder_is_no_class(read):
+    with pytest.warns(Note, match="not identified are left out: row 4"):
+        dataset = read("IN FILE,AUTO ID", "a.wav,PIPPIP", "b.wav,Noise", "c.wav,NoID")
+    assert dataset.labels == ["PIPPIP", set()]
+    assert read("file,label", "a.wav,noise", "b.wav,No call").labels == ["noise", set()]
 
 
 def test_a_timelines_silence_is_kept_and_told(read):

@@ -162,9 +162,7 @@ def test_a_raven_selection_starts_at_its_offset_in_its_own_file(read):
     assert (entry.file, entry.span) == ("Z:\\survey\\b.wav", (1, 3))
 
 
-def test_raven_tables_that_cannot_be_placed_or_labelled_are_refused(read):
+def test_a_raven_table_with_no_one_label_column_is_refused(read):
     rows = "1\tS\t1\t0\t2\t0\ta.wav\tbus\n2\tS\t1\t61\t63\t0\tb.wav\tbus"
-    with pytest.raises(InputError, match="File Offset"):
-        read(f"{RAVEN}\tBegin File\tAnnotation\n{rows}")
     with pytest.raises(InputError, match="column named Annotation"):
         read(f"{RAVEN}\tWho\tWhat\n{rows}")

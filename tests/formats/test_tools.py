@@ -145,11 +145,6 @@ def test_unknown_headings_are_read_where_only_one_reading_fits(read):
         assert read("name,start,end,call\na.wav,0,1,wren") == [("a.wav", (0, 1), "wren")]
 
 
-def test_columns_that_may_be_times_are_not_passed_over_in_silence(read):
-    with pytest.warns(Note, match="if 'call_start' and 'call_end' are times"):
-        read("file,label,call_start,call_end\na.wav,wren,1,2")
-
-
 def test_named_columns_beat_known_ones(read):
     text = "Datei;von;bis;Art;label\na.wav;1,5;4;wren;x"
     assert read(text, label="art", start="von", end="bis") == [("a.wav", (1.5, 4), "wren")]
@@ -181,8 +176,10 @@ def test_a_workbook_is_read_from_its_one_sheet_of_labels(workbook):
         read_label_file(workbook(old=rows, new=rows))
 
 
-def test_minutes_that_a_spreadsheet_took_for_hours_are_refused(workbook):
-    rows = [["file", "start", "end", "label"], ["a.wav", 0, datetime.time(1, 30), "wren"]]
+@pytest.mark.parametrize("clock", [None, datetime.time(5, 30, 12)])
+def test_minutes_that_a_spreadsheet_took_for_hours_are_refused(workbook, clock):
+    header = ["file", "start", "end", "label", "time of day"]
+    rows = [header, ["a.wav", 0, datetime.time(1, 30), "wren", clock]]
     (problem,) = read_label_file(workbook(data=rows)).problems
     assert "row 2: the time '01:30:00' may have been typed as m:ss" in str(problem)
 

@@ -171,7 +171,7 @@ for at in range(10**6):
         saved = 1 + len(writer.stdout.readlines())
     assert pd.read_csv(path).start.tolist() in (list(range(saved)), list(range(saved + 1)))
     LabelTable(path).change({second: BIRDS})
-    assert "birds" in read_dataset(path).labels
+    assert LabelTable(path).labels[second] == BIRDS
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

@@ -119,7 +119,8 @@ def timeline(
             if format == "table":
                 run.write(text.segment_table(results, starts), output)
             else:
-                run.write(segment_lines(format, results, model.analysis.highest, starts), output)
+                top = model.analysis.highest
+                run.write(segment_lines(format, results, top, starts, channel), output)
         if cut:
             from soundscene.report.cuts import cut_segments
 

@@ -47,7 +47,7 @@ class Session:
             return clip
         excerpt = as_excerpt(clip)
         path = Path(excerpt.path).absolute() if self._remote else Path(excerpt.path)
-        return replace(excerpt, path=path, channel=self._channel)
+        return replace(excerpt, path=path, channel=self._channel or excerpt.channel)
 
     def dataset(
         self,

@@ -3,17 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import suppress
 from pathlib import Path
 
 from soundscene.base.errors import InputError, held_notes, note, some
 from soundscene.datasets.dataset import Dataset
+from soundscene.datasets.files import is_audio, is_file
 from soundscene.datasets.labelled import from_label_files, references_of
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.references import Found
 from soundscene.formats.columns import Named
 from soundscene.formats.entries import LabelFile
 from soundscene.formats.labels import BlankFileError, read_label_file
-from soundscene.formats.vocabulary import LABEL_SUFFIXES, UNREAD_SUFFIXES
+from soundscene.formats.vocabulary import JSON_SUFFIX, LABEL_SUFFIXES, UNREAD_SUFFIXES
 
 # Hugging Face's table, which overrules the names of the folders.
 _METADATA = "metadata"
@@ -35,11 +37,11 @@ class FolderTables:
         self._tables: list[LabelFile] = []
         self._unread: dict[Path, InputError] = {}
         self._notes: dict[Path, list[str]] = {}
-        for path in files:
-            is_lock = path.name.startswith("~$")  # Excel's, for a workbook that is open.
-            if path.suffix.lower() in LABEL_SUFFIXES | UNREAD_SUFFIXES and not is_lock:
-                with held_notes() as self._notes[path]:
-                    self._add(path)
+        # Excel keeps a `~$` file beside a workbook that is open.
+        candidates = [one for one in files if not is_audio(one) and not one.name.startswith("~$")]
+        for path in filter(self._could_be_labels, candidates):
+            with held_notes() as self._notes[path]:
+                self._add(path)
 
     def dataset(self, classes: Set[str]) -> Dataset | None:
         """What the label files say, unless the folders that could be `classes` are likelier."""
@@ -64,12 +66,23 @@ class FolderTables:
         if bare and covered:
             want = "a label" if tables else "a label file"
             note(f"{self._root}: left out for want of {want}: {some(bare)}")
-        self._note_unused(used, "the labels are taken from other files")
+        self.note_unused("the labels are taken from other files", used)
         return from_label_files(self._root, used, found, splits_below=self._root)
 
-    def note_that_folders_are_classes(self) -> None:
-        """Name the label files that class folders overrule, or that could not be read."""
-        self._note_unused([], "the labels are the folders' names")
+    def note_unused(self, instead: str, used: Sequence[LabelFile] = ()) -> None:
+        """Name the label files that are overruled, or that could not be read."""
+        paths = {table.path for table in used}
+        tables = (*self._side_files, *self._tables)
+        if unused := [one.path for one in tables if one.entries and one.path not in paths]:
+            note(
+                f"{self._root}: {instead}, and {_names(unused)} is not used: "
+                "name a label file, or a folder of them, to use it"
+            )
+        if unread := [path for path in self._unread if path not in paths]:
+            note(
+                f"{self._root}: {instead}; to use {_names(unread)}, name it instead "
+                f"({self._unread[unread[0]]})"
+            )
 
     def refusal(self, advice: str) -> InputError:
         """The error for a folder with no labels: why a table failed, if one did, and `advice`."""
@@ -81,29 +94,42 @@ class FolderTables:
             f"mend and name the label table itself ({names}), {advice}"
         )
 
+    def _could_be_labels(self, path: Path) -> bool:
+        if _has_known_ending(path) or path.suffix.lower() == JSON_SUFFIX:
+            return True
+        return self._is_named_like_labels(path) and _is_text(path)
+
+    def _is_named_like_labels(self, path: Path) -> bool:
+        is_meta = "meta" in path.stem.lower()
+        return is_meta or bool(_LABEL_WORD.search(path.name)) or self._locator.is_namesake(path)
+
     def _add(self, path: Path) -> None:
         is_side_file = self._locator.is_side_file(path)
         try:
             table = read_label_file(path, self._named)
+        except BlankFileError as error:
+            table = LabelFile(path, [], [] if is_side_file else [error], is_empty=True)
         except InputError as error:
-            is_blank = isinstance(error, BlankFileError)
-            if is_side_file:
-                problems = [] if is_blank else [error]
-                self._side_files.append(LabelFile(path, [], problems, is_empty=is_blank))
-            if (is_side_file and not is_blank) or (not is_side_file and not _is_prose(path)):
-                self._unread[path] = error
-            return
-        if is_side_file and (_is_timed(table) or not table.entries):
+            table = LabelFile(path, [], [error])
+        if is_side_file and (_is_timed(table) or (not table.entries and _has_known_ending(path))):
             self._side_files.append(table)
         elif table.entries:
             self._tables.append(table)
-        if not table.entries and table.problems and (is_side_file or not _is_prose(path)):
+        is_prose = path.suffix.lower() in (".txt", JSON_SUFFIX)
+        if (
+            not table.entries
+            and table.problems
+            and (not is_prose or self._is_named_like_labels(path))
+        ):
             self._unread[path] = table.problems[0]
 
     def _credible(self, tables: list[LabelFile], classes: Set[str]) -> list[LabelFile]:
-        """A guessed column may be a licence or a transcript, so it overrules no class folders."""
+        """Those that may be used. A guessed column may be a licence, so it overrules no classes."""
         has_rivals = len(classes) > 1 and not self._named
-        return [table for table in tables if not (table.is_guessed and has_rivals)]
+        credible = [table for table in tables if not (table.is_guessed and has_rivals)]
+        # Beside files with a usual ending, the others may be their backups.
+        usual = [table for table in credible if _has_known_ending(table.path)]
+        return usual if any(table.entries for table in usual) else credible
 
     def _usable_side_files(self, side_files: list[LabelFile], classes: Set[str]) -> list[LabelFile]:
         """Side files without a region count only if nothing else can, or if named like labels."""
@@ -143,20 +169,6 @@ class FolderTables:
                 paths[message.removeprefix(f"{path}: ")].append(str(path))
         return (f"{some(own, 3)}: {message}" for message, own in paths.items())
 
-    def _note_unused(self, used: list[LabelFile], instead: str) -> None:
-        paths = {table.path for table in used}
-        tables = (*self._side_files, *self._tables)
-        if unused := [one.path for one in tables if one.entries and one.path not in paths]:
-            note(
-                f"{self._root}: {instead}, and {_names(unused)} is not used: "
-                "name a label file, or a folder of them, to use it"
-            )
-        if unread := [path for path in self._unread if path not in paths]:
-            note(
-                f"{self._root}: {instead}; to use {_names(unread)}, name it instead "
-                f"({self._unread[unread[0]]})"
-            )
-
 
 def _overlap(found: Found) -> str | None:
     """Two label files of one recording, which may be a draft or a model's output and the truth."""
@@ -171,9 +183,17 @@ def _is_timed(table: LabelFile) -> bool:
     return any(entry.span for entry in table.entries)
 
 
-def _is_prose(path: Path) -> bool:
-    is_named_like_labels = _LABEL_WORD.search(path.stem) or "meta" in path.stem.lower()
-    return path.suffix.lower() == ".txt" and not is_named_like_labels
+def _has_known_ending(path: Path) -> bool:
+    return path.suffix.lower() in LABEL_SUFFIXES | UNREAD_SUFFIXES
+
+
+def _is_text(path: Path) -> bool:
+    """Whether a file starts unlike the pictures and arrays that are kept beside recordings."""
+    if not is_file(path):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return b"\0" not in file.read(1024)
+    return True  # Reading it gives the cause.
 
 
 def _names(paths: Sequence[Path]) -> str:

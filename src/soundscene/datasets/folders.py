@@ -10,7 +10,7 @@ from soundscene.datasets.files import files_under, is_audio, is_locked
 from soundscene.datasets.folder_tables import FolderTables
 from soundscene.datasets.folds import are_splits, folds_of, is_split, splits_in
 from soundscene.datasets.groups import ESC_NAME, PLAIN_FOLDERS, Folders, captured, shared_depth
-from soundscene.datasets.label_lists import label_sets
+from soundscene.datasets.label_lists import label_sets, one_spelling
 from soundscene.formats.columns import Named
 
 _NEGATIVE = re.compile(r"-[^\W\d]")  # BirdNET keeps what is not a frog in `-frog`.
@@ -22,6 +22,7 @@ def read_folder(root: Path, named: Named, label_by: re.Pattern[str] | None) -> D
     recordings = [file for file in files if is_audio(file)]
     if label_by and recordings:
         dataset = _from_names(root, recordings, label_by)
+        FolderTables(root, files, recordings, named).note_unused("the labels are the files' names")
     else:
         dataset = _from_tables_or_classes(root, files, recordings, named)
     locked = (file for file in files if not is_audio(file) and is_locked(file))
@@ -51,7 +52,7 @@ def _from_tables_or_classes(
         raise InputError(
             f"{root}: cannot tell if {some(others)} is for training or testing: move it away"
         )
-    tables.note_that_folders_are_classes()
+    tables.note_unused("the labels are the folders' names")
     if named:
         note(f"{root}: --column is not used, as the labels are the folders' names")
     return _labelled(root, recordings, labels, splits, "is not in a class folder")
@@ -86,7 +87,7 @@ def _labelled(
         dataset = replace(dataset, folds=folds, folding=f"the folders {names}")
     else:
         dataset = _with_esc_folds(dataset, clips)
-    sets = label_sets(root, kept.values())
+    sets = one_spelling(root, label_sets(root, kept.values()), kept.values())
     return dataset.with_label_sets(
         [{one for one in sets[label] if not _NEGATIVE.match(one)} for label in kept.values()]
     )

@@ -1,6 +1,8 @@
-"""Telling a list of labels, in a cell or a folder's name, from one name that holds a comma."""
+"""The classes in a cell or a folder's name: a list or one name, in one spelling."""
 
 import re
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from html.entities import html5
 from itertools import pairwise
@@ -18,6 +20,7 @@ _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*')"""
 # As JSON, Python and NumPy write a list.
 _LITERAL = re.compile(rf"[\[{{(](?:[\s,]*(?:{_QUOTED}|-?\d++))*+[\s,]*[\]}})]")
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|-?\d+)\)")
+_LONGEST_CODE = 2
 _ITEM = re.compile(rf"{_QUOTED}|-?\d+")
 
 
@@ -40,6 +43,25 @@ def label_sets(source: Path, texts: Iterable[str]) -> dict[str, frozenset[str]]:
         text: frozenset(part for name in names for part in lists.get(name, [name]))
         for text, names in listed.items()
     }
+
+
+def one_spelling(
+    source: Path, sets: dict[str, frozenset[str]], texts: Iterable[str]
+) -> dict[str, frozenset[str]]:
+    """Classes that differ only in case, spaces or a full stop, in their commonest spelling."""
+    spellings = defaultdict(list)
+    for name, _ in Counter(name for text in texts for name in sorted(sets[text])).most_common():
+        plain = " ".join(unicodedata.normalize("NFKC", name).rstrip(".").split())
+        spellings[plain.casefold()].append(name)
+    usual: dict[str, str] = {}
+    for key, names in spellings.items():
+        if len(names) > 1:
+            # Case tells short codes apart, such as the syllables `a` and `A` of a bird's song.
+            is_code = len(key) <= _LONGEST_CODE
+            usual |= {} if is_code else dict.fromkeys(names, names[0])
+            outcome = "different classes" if is_code else f"one class, {names[0]!r}"
+            note(f"{source}: {' and '.join(map(repr, names))} are read as {outcome}")
+    return {text: frozenset(usual.get(name, name) for name in own) for text, own in sets.items()}
 
 
 def _unquoted(item: str) -> str:

@@ -14,9 +14,10 @@ from soundscene.base.errors import InputError, note, some
 from soundscene.datasets.dataset import Dataset
 from soundscene.datasets.folds import folds_of, side_of, splits_in
 from soundscene.datasets.groups import Grouping, find_groups
-from soundscene.datasets.label_lists import label_sets
+from soundscene.datasets.label_lists import label_sets, one_spelling
 from soundscene.datasets.locating import Locator
 from soundscene.datasets.references import Found, Reference
+from soundscene.datasets.times import rows_past_the_end
 from soundscene.formats.entries import NO_LABELS, Entry, LabelFile, row_problem
 from soundscene.model.results import SILENT
 
@@ -51,10 +52,18 @@ def from_label_files(
 
     Under `splits_below`, tables and folders named like `train` and `test` give a split.
     """
+    if fault := next((table.fault for table in tables if table.fault), None):
+        raise fault
     problems = [problem for table in tables for problem in table.problems]
-    texts = (entry.label for table in tables for entry in table.entries)
-    sets = label_sets(source, [NO_LABELS, *texts])
-    located = [item for table in tables for item in _locate(table, found, sets, problems)]
+    texts = [entry.label for table in tables for entry in table.entries]
+    sets = one_spelling(source, label_sets(source, [NO_LABELS, *texts]), texts)
+    located = []
+    for table in tables:
+        own = list(_locate(table, found, sets, problems))
+        outside = rows_past_the_end(table, [(item.entry, item.file) for item in own])
+        located += [item for index, item in enumerate(own) if index not in outside]
+        problems += outside.values()
+    located = _on_chosen_channels(located)
     heard = {item.file for item in located if item.labels}
     # A row that names a recording and no label says nothing if other rows have labels for it.
     told = [item for item in located if item.labels or item.entry.span or item.file not in heard]
@@ -66,7 +75,9 @@ def from_label_files(
     group_column = next((table.group_column for table in tables if table.group_column), "")
     dataset = from_entries(source, entries, list(map(_clip, kept)), group_column)
     dataset = dataset.with_label_sets([item.labels for item in kept])
-    _note_doubtful_labels(source, kept)
+    # A timeline marks silence with this word, but it may be someone's class too.
+    if any(item.entry.span and SILENT in item.labels for item in kept):
+        note(f"{source}: {SILENT!r} is read as a class: delete its rows if it is not one")
     return replace(dataset, problems=problems)
 
 
@@ -88,7 +99,27 @@ def from_entries(
 
 
 def _clip(item: _Located) -> Clip:
-    return Excerpt(item.file, *item.entry.span) if item.entry.span else item.file
+    span = item.entry.span
+    return Excerpt(item.file, *span, item.entry.channel) if span else item.file
+
+
+def _on_chosen_channels(located: list[_Located]) -> list[_Located]:
+    """Without channels that nobody chose: 1 throughout, or several with the very same regions."""
+    if all(item.entry.channel in (None, 1) for item in located):
+        mixed = {item.file for item in located if item.entry.channel}
+    else:
+        regions: defaultdict[Path, dict[int | None, set[object]]] = defaultdict(dict)
+        for _, entry, file, labels in located:
+            regions[file].setdefault(entry.channel, set()).add((entry.span, labels))
+        mixed = {
+            file
+            for file, own in regions.items()
+            if len(own) > 1 and len(set(map(frozenset, own.values()))) == 1
+        }
+    return [
+        item._replace(entry=item.entry._replace(channel=None)) if item.file in mixed else item
+        for item in located
+    ]
 
 
 def _id(cell: str | None) -> str | None:
@@ -144,7 +175,8 @@ def _agreed(located: list[_Located], problems: list[InputError]) -> Iterator[_Lo
     """Each clip once, unless its rows disagree. Sounds may overlap, so a region's labels add up."""
     by_clip = defaultdict(list)
     for item in located:
-        by_clip[os.path.abspath(item.file), item.entry.span].append(item)  # noqa: PTH100
+        file = os.path.abspath(item.file)  # noqa: PTH100
+        by_clip[file, item.entry.span, item.entry.channel].append(item)
     for items in by_clip.values():
         if len(items) == 1:
             yield items[0]
@@ -170,15 +202,3 @@ def _conflict(items: list[_Located]) -> InputError | None:
                 f"{some(sorted(values))}{advice}"
             )
     return None
-
-
-def _note_doubtful_labels(source: Path, items: list[_Located]) -> None:
-    spellings = defaultdict(list)
-    for label in sorted({label for item in items for label in item.labels}):
-        spellings[_id(" ".join(label.rstrip(".").split()))].append(repr(label))
-    for alike in spellings.values():
-        if len(alike) > 1:
-            note(f"{source}: {' and '.join(alike)} are read as different classes")
-    # A timeline marks silence with this word, but it may be someone's class too.
-    if any(item.entry.span and SILENT in item.labels for item in items):
-        note(f"{source}: {SILENT!r} is read as a class: delete its rows if it is not one")

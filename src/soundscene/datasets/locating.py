@@ -5,6 +5,7 @@ with the recordings near the labels. A label file that names no recording stands
 own folder and name, which is how a parallel tree is matched.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -32,6 +33,11 @@ class Locator:
     def is_side_file(self, table: Path) -> bool:
         """Whether a file is named after a recording."""
         return any(stem in self._ends for stem in stems_of(table))
+
+    def is_namesake(self, table: Path) -> bool:
+        """Whether a file's name starts with a recording's, whatever follows."""
+        name = loosely(table.name)
+        return any(name[: mark.start()] in self._ends for mark in re.finditer(r"[\W_]", name))
 
     def locate(self, references: Iterable[Reference]) -> Found:
         """The recording of each reference. Two different paths never lead to one file."""
@@ -96,7 +102,7 @@ class Locator:
         found: Found = {}
         claims = [self._claim(*pair, AS_WRITTEN) for pair in _files_in(known)]
         for reference in lost:
-            names = reference.parts()[-1:] or stems_of(reference.table)
+            names = reference.names()
             name = next((name for name in names if name in ends), "")
             near = self._parts(reference.table.parent)
             files, length = ends.match(self._folders(reference), name, near)
@@ -112,7 +118,7 @@ class Locator:
     def _folders(self, reference: Reference) -> Parts:
         """The folders of a reference's path, which start at its table unless it is absolute."""
         start = () if is_absolute(reference.name or "") else self._parts(reference.table.parent)
-        return start + reference.parts()[:-1]
+        return start + reference.folders()
 
     def _ends_for(self, references: list[Reference]) -> PathEnds:
         paths = (name for _, name in references if name)

@@ -1,6 +1,7 @@
 """Finding the files whose paths end most like a given one."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -28,6 +29,11 @@ def loosely(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\xa0", " ").casefold()
 
 
+def as_uploaded(name: str) -> str:
+    """A name with only the characters that Label Studio keeps, behind a mark that no name has."""
+    return "/" + re.sub(r"[^-\w.]", "", name.replace(" ", "_"))
+
+
 def parts_of(folder: Path) -> Parts:
     """The loose names of a folder and those above it, from the top. Links are not resolved."""
     return tuple(loosely(os.path.abspath(folder)).split(os.sep))  # noqa: PTH100, PTH206
@@ -40,8 +46,9 @@ class PathEnds:
         folders = cache(parts_of)
         by_name = defaultdict(list)
         for file in (_File(path, folders(path.parent)) for path in files):
-            by_name[loosely(file.path.name)].append(file)
-            by_name[loosely(file.path.stem)].append(file)
+            name = loosely(file.path.name)
+            for key in (name, loosely(file.path.stem), as_uploaded(name)):
+                by_name[key].append(file)
         self._by_name = dict(by_name)
         self._branches: dict[str, _Branch] = {}
 

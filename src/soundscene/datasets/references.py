@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from soundscene.datasets.path_ends import Parts, loosely
+from soundscene.datasets.path_ends import Parts, as_uploaded, loosely
 from soundscene.formats.vocabulary import SIDE_FILE_ENDING
 
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
+_UPLOAD = re.compile(r"(^|/)upload/(\d+/)?(?P<hash>[0-9a-f]{8})-(?P<name>[^/]+)$")  # Label Studio.
 _MOST_SHOWN = 3
 
 
@@ -24,6 +25,17 @@ class Reference(NamedTuple):
         if self.name is None:
             return ()
         return tuple(posixpath.normpath(loosely(self.name).replace("\\", "/")).split("/"))
+
+    def folders(self) -> Parts:
+        """The loose folders of the path. An upload's hash is one, as it tells namesakes apart."""
+        upload = _UPLOAD.search(self.name or "")
+        return self.parts()[:-1] + ((upload["hash"],) if upload else ())
+
+    def names(self) -> list[str]:
+        """The loose names that the recording may have, likeliest first."""
+        if upload := _UPLOAD.search(self.name or ""):
+            return [self.parts()[-1], as_uploaded(loosely(upload["name"]))]
+        return list(self.parts()[-1:] or stems_of(self.table))
 
     def missing(self) -> str:
         """The message for when no recording fits."""

@@ -30,8 +30,8 @@ def recordings_in(
     """
     by_file: defaultdict[object, list[int]] = defaultdict(list)
     for index, clip in enumerate(clips):
-        is_file = not isinstance(clip, Audio | Spectrogram)
-        by_file[os.path.abspath(as_excerpt(clip).path) if is_file else index].append(index)  # type: ignore[arg-type]  # noqa: PTH100
+        part = None if isinstance(clip, Audio | Spectrogram) else as_excerpt(clip)
+        by_file[(os.path.abspath(part.path), part.channel) if part else index].append(index)  # noqa: PTH100
     tested = [set(fold.test.tolist()) for fold in folds]
     wholes: list[Clip] = []
     timed: list[Labels] = []

@@ -33,6 +33,7 @@ def has_labels(sheet: Sheet) -> bool:
 
 def read_labels(sheet: Sheet) -> LabelFile:
     """The labelled regions. Their frequencies are not used."""
+    sheet = sheet.with_times_in([0, 1])
     rows = [row for row in sheet.rows if row.cell(0) != _FREQUENCY_LINE]
     are_scored = all(_SCORE_IN_LABEL.search(row.cell(2)) for row in rows)
     return read_entries(sheet, rows, partial(_entry, sheet, are_scored))

@@ -52,8 +52,15 @@ class Sheet:
     path: Path
     header: list[str]
     rows: list[Row]
-    has_doubtful_clocks: bool = False
     delimiter: str = ","
+    is_workbook: bool = False
+    has_doubtful_clocks: bool = False
+
+    def with_times_in(self, columns: list[int]) -> "Sheet":
+        """A spreadsheet stores a typed 1:30 as an hour and a half: only seconds prove h:mm:ss."""
+        cells = (row.cell(column) for row in self.rows for column in columns)
+        is_doubtful = self.is_workbook and all(c.endswith(":00") for c in cells if ":" in c)
+        return replace(self, has_doubtful_clocks=is_doubtful)
 
     def seconds(self, text: str) -> float:
         """A time written in seconds, as m:ss or as h:mm:ss."""
@@ -140,6 +147,7 @@ def _records(path: Path, text: str, delimiter: str) -> list[list[str]]:
     records: list[list[str]] = []
     padding = re.compile(rf'(?<=") +(?={re.escape(delimiter)}|$)', re.MULTILINE)
     lines = io.StringIO(padding.sub("", text))
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # A cell may list many regions.
     try:
         records.extend(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error as error:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.formats import vocabulary
-from soundscene.formats.cells import Sheet, heading, is_file_name, is_time
+from soundscene.formats.cells import Row, Sheet, heading, is_file_name, is_time
 from soundscene.formats.entries import value_of
 from soundscene.formats.vocabulary import DETECTION_COLUMNS, HEADINGS, PREDICTION_COLUMNS
 
@@ -15,10 +15,13 @@ Named: TypeAlias = Mapping[str, str]
 Columns: TypeAlias = dict[str, int]
 
 TIME_ROLES = ("start", "end", "duration")
+TIMES_ADVICE = (
+    "name its times with --column start=HEADING and end=HEADING (or duration=HEADING), "
+    "or use whole files with --column start="
+)
 _OTHER_UNIT = re.compile(
     r"(start|begin|onset|end|stop|offset|duration)(time)?(min|minute|sample|frame|ind)s?"
 )
-_BOUNDS = (re.compile("start|begin|onset|^(t0|xmin)$"), re.compile("end|stop|offset|^(t1|xmax)$"))
 
 
 def checked_names(columns: Mapping[str, str | int] | None) -> Named:
@@ -200,16 +203,32 @@ def _check_times(sheet: Sheet, columns: Columns) -> None:
             raise not_understood(sheet, "has start times but no end", "end=HEADING, or start=")
     elif "end" in columns:
         raise not_understood(sheet, "has end times but no start", "start=HEADING, or start=")
-    else:
-        _note_unused_times(sheet)
 
 
-def _note_unused_times(sheet: Sheet) -> None:
-    cells = sheet.rows[0].cells if sheet.rows else []
-    times = [name for name, cell in zip(sheet.header, cells, strict=False) if is_time(cell)]
-    start, end = ([name for name in times if bound.search(heading(name))] for bound in _BOUNDS)
-    if start and end:
-        note(
-            f"{sheet.path}: whole files are used; if {start[0]!r} and {end[0]!r} are times, "
-            "name them with --column start=HEADING and end=HEADING"
-        )
+def unused_numbers(sheet: Sheet, columns: Columns) -> list[str]:
+    """In a table of whole files, the headings of the columns that could be times.
+
+    Rows of one file that differ in numbers are refused, as they are likely to be its regions.
+    """
+    used = {column for role, column in columns.items() if role not in TIME_ROLES}
+    free = (i for i, name in enumerate(sheet.header) if name and i not in used)
+    numeric = [column for column in free if _could_be_times(sheet, column)]
+    firsts: dict[tuple[str, ...], Row] = {}
+    names = list(map(heading, sheet.header))
+    place = [columns["path"], *(i for i, name in enumerate(names) if name in vocabulary.FOLDERS)]
+    for row in sheet.rows:
+        first = firsts.setdefault(tuple(map(row.cell, place)), row)
+        if differing := [repr(sheet.header[i]) for i in numeric if row.cell(i) != first.cell(i)]:
+            raise InputError(
+                f"{sheet.path}: rows {first.number} and {row.number} are of one file, and differ "
+                f"in {some(differing)}: {TIMES_ADVICE}"
+            )
+    return [sheet.header[column] for column in numeric]
+
+
+def _could_be_times(sheet: Sheet, column: int) -> bool:
+    """Whether most values start with a digit, unless a first column only counts the rows."""
+    values = [cell for row in sheet.rows if value_of(cell := row.cell(column))]
+    if column == 0 and values in ([str(n + first) for n in range(len(values))] for first in (0, 1)):
+        return False
+    return 2 * sum(value[0].isdigit() for value in values) > len(values)

@@ -1,18 +1,29 @@
 """Reading labels of any format. A file's ending gives its container, and its content the rest."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 
 from soundscene.base.errors import InputError
-from soundscene.formats import audacity, columns, dcase, raven, records, sonic_visualiser, tables
+from soundscene.formats import (
+    audacity,
+    columns,
+    dcase,
+    label_studio,
+    raven,
+    records,
+    sonic_visualiser,
+    tables,
+)
 from soundscene.formats.cells import Row, Sheet, is_file_name, is_time, read_sheet
 from soundscene.formats.columns import Named
-from soundscene.formats.entries import LabelFile
+from soundscene.formats.entries import LabelFile, row_problem
 from soundscene.formats.vocabulary import (
     JSON_LINES_SUFFIXES,
+    JSON_SUFFIX,
     LAYER_SUFFIX,
     UNREAD_SUFFIXES,
     WORKBOOK_SUFFIXES,
@@ -36,19 +47,24 @@ def read_frame(frame: records.Frame, named: Named) -> LabelFile:
 
 def _sheet(path: Path, named: Named) -> Sheet:
     suffix, is_header = path.suffix.lower(), partial(_is_header, named)
-    if suffix in UNREAD_SUFFIXES or suffix == ".json":  # In a folder, most JSON is not labels.
+    if suffix in UNREAD_SUFFIXES:
         raise InputError(f"{path}: this format is not read: export its labels as CSV")
     if suffix in WORKBOOK_SUFFIXES:
         return records.workbook_sheet(path, is_header)
+    if suffix == JSON_SUFFIX:
+        objects = label_studio.flattened(path, records.json_objects(path))
+        return records.objects_sheet(path, dict(enumerate(objects, start=1)))
     if suffix in JSON_LINES_SUFFIXES:
         return records.json_lines_sheet(path)
-    if suffix in (LAYER_SUFFIX, ".xml"):  # In a folder, most XML is a recorder's own.
+    if suffix in (LAYER_SUFFIX, ".xml"):
         return sonic_visualiser.layer_sheet(path)
     return read_sheet(path, is_header, _is_unquoted_format)
 
 
 def _is_header(named: Named, cells: list[str]) -> bool:
-    return raven.is_header(cells) or columns.is_header(cells, named)
+    return (
+        raven.is_header(cells) or label_studio.is_header(cells) or columns.is_header(cells, named)
+    )
 
 
 def _is_unquoted_format(row: Row) -> bool:
@@ -63,13 +79,18 @@ def _read(sheet: Sheet, named: Named) -> LabelFile:
     if raven.is_header(sheet.header):
         return raven.read_selections(sheet, named)
     if sheet.header:
-        return tables.read_table(sheet, named)
+        return _read_table(sheet, named)
     if not (rows := list(dropwhile(_is_title, sheet.rows))):
         raise InputError(f"{sheet.path}: holds no labels: it needs columns named path and label")
     sheet = replace(sheet, rows=rows)
     if _starts_with_data(sheet):
         return _read_headerless(sheet, named)
-    return tables.read_table(_with_unknown_header(sheet), named)
+    return _read_table(_with_unknown_header(sheet), named)
+
+
+def _read_table(sheet: Sheet, named: Named) -> LabelFile:
+    read = label_studio.read_export if label_studio.is_export(sheet) else tables.read_table
+    return read(sheet, named)
 
 
 def _is_title(row: Row) -> bool:
@@ -96,15 +117,29 @@ def _read_headerless(sheet: Sheet, named: Named) -> LabelFile:
         width = max(len(row.cells) for row in sheet.rows)
         return tables.read_table(replace(sheet, header=[str(n + 1) for n in range(width)]), named)
     if header := dcase.event_header(sheet):
-        return tables.read_table(replace(sheet, header=header), named)
+        table = tables.read_table(replace(sheet, header=header), named)
+        return _with_checked_ends(table, sheet, header.index("onset"))
     if dcase.is_listing(sheet.rows[0]):
         if dcase.has_clips(sheet):
             return dcase.read_list(sheet)
     elif sonic_visualiser.has_regions(sheet):
         return tables.read_table(replace(sheet, header=sonic_visualiser.REGION_HEADER), named)
     elif audacity.has_labels(sheet):
-        return audacity.read_labels(sheet)
+        return _with_checked_ends(audacity.read_labels(sheet), sheet, 0)
     raise _needs_numbers(sheet, "has no header, and its columns fit no one format")
+
+
+def _with_checked_ends(table: LabelFile, sheet: Sheet, start: int) -> LabelFile:
+    """With no header, one end before its start shows that the column may hold durations."""
+    for row in sheet.rows:
+        with suppress(InputError):  # Reading the row gave the cause.
+            if sheet.seconds(row.cell(start + 1)) < sheet.seconds(row.cell(start)):
+                roles = {"start": start + 1, "duration": start + 2, "label": start + 3}
+                roles = {"path": 1} | roles if start else roles
+                options = " ".join(f"--column {role}={number}" for role, number in roles.items())
+                cause = f"ends before it starts: mend it or, if these are durations, add {options}"
+                return replace(table, fault=row_problem(sheet.path, row.number, cause))
+    return table
 
 
 def _needs_numbers(sheet: Sheet, cause: str) -> InputError:

@@ -7,6 +7,7 @@ them, and `File Offset` is where a selection starts in its own file.
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -22,9 +23,9 @@ from soundscene.formats.columns import (
     not_understood,
     note_label,
 )
-from soundscene.formats.entries import LabelFile, value_of
+from soundscene.formats.entries import Entry, LabelFile, value_of
 from soundscene.formats.tables import Table
-from soundscene.formats.vocabulary import HEADINGS, VAGUE_LABELS
+from soundscene.formats.vocabulary import HEADINGS, NOTHING_HEARD, VAGUE_LABELS
 from soundscene.model.results import Segment
 
 _HEADER = (
@@ -36,6 +37,9 @@ _BEGIN, _END, _OFFSET = "begintimes", "endtimes", "fileoffsets"
 _FILES = ("beginpath", "beginfile")
 # Raven's own columns; those that are measurements end in a unit.
 _OWN_COLUMN = re.compile(r"selection|view|channel|(begin|end) .*|.*\(.*\)|", re.IGNORECASE)
+_NO_CALL_SPAN = (0, 3)  # BirdNET's one row for a recording in which it heard nothing.
+_ROUNDING_SECONDS = 0.01
+SEQUENCE_ADVICE = "add Raven's measurements 'Begin File' and 'File Offset (s)', and save it again"
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d{2,}|")
 
 
@@ -46,7 +50,7 @@ def is_header(cells: list[str]) -> bool:
 
 
 def read_selections(sheet: Sheet, named: Named) -> LabelFile:
-    """The selections, each once however many views list it."""
+    """The selections, each once for a channel however many views list it."""
     if not sheet.rows:
         return LabelFile(sheet.path, [], is_empty=True)
     own = {heading(cell): index for index, cell in enumerate(sheet.header)}
@@ -58,18 +62,25 @@ def read_selections(sheet: Sheet, named: Named) -> LabelFile:
     columns |= named_columns(sheet, named)
     if "label" not in columns:
         columns["label"] = _label_column(sheet, own)
+    if "channel" in own:
+        columns["channel"] = own["channel"]
     table = _Selections(sheet, columns)
-    is_sequence = len(set(map(table.file, sheet.rows)) - {None}) > 1
-    if is_sequence and "offset" not in columns and not named.get("start"):
+    if any(map(table.is_in_unnamed_file, sheet.rows)):
         raise InputError(
-            f"{sheet.path}: its times run through several recordings: "
-            "add Raven's 'File Offset (s)' measurement and save it again"
+            f"{sheet.path}: its times run through several recordings, which it does not name: "
+            f"{SEQUENCE_ADVICE}"
         )
-    identity = [own.get("selection"), *map(columns.get, ("label", "start", "end", "path"))]
+    identity = [
+        own.get("selection"),
+        *map(columns.get, ("label", "start", "end", "path", "channel")),
+    ]
     selections: dict[tuple[str, ...], Row] = {}
     for row in sheet.rows:
         selections.setdefault(tuple(map(row.cell, identity)), row)
-    return table.read(selections.values())
+    # Tables of single files that were pasted together each count their selections from 1.
+    firsts = {table.file(row) for row in sheet.rows if row.cell(own.get("selection")) == "1"}
+    is_placed = "offset" in columns or bool(named.get("start")) or len(firsts) > 1
+    return replace(table.read(selections.values()), may_be_sequence=not is_placed)
 
 
 def _label_column(sheet: Sheet, own: dict[str, int]) -> int:
@@ -102,13 +113,31 @@ class _Selections(Table):
         start = self.seconds(row, "offset") if "offset" in self.columns else begin
         return start, round(start + end - begin, 9)
 
+    def entry(self, row: Row) -> Entry:
+        entry, channel = super().entry(row), self.cell(row, "channel").removesuffix(".0")
+        if NOTHING_HEARD.fullmatch(entry.label) and entry.span == _NO_CALL_SPAN:
+            return entry._replace(span=None)
+        return entry._replace(channel=int(channel) or None) if channel.isdecimal() else entry
+
+    def is_in_unnamed_file(self, row: Row) -> bool:
+        """Whether a row without a file lies past the first one of a sequence."""
+        if self.file(row) or "offset" not in self.columns:
+            return False
+        try:
+            return self.seconds(row, "start") > self.seconds(row, "offset") + _ROUNDING_SECONDS
+        except InputError:
+            return False  # Reading the row gives the cause.
+
 
 def segment_lines(
-    results: Iterable[tuple[str, Sequence[Segment]]], top_frequency: float, starts: Starts
+    results: Iterable[tuple[str, Sequence[Segment]]],
+    top_frequency: float,
+    starts: Starts,
+    channel: int | None,
 ) -> Iterator[str]:
     """One selection per segment, from 0 to `top_frequency` hertz or its file's Nyquist rate."""
     yield tab_line(_HEADER)
-    numbers = count(1)
+    numbers, view = count(1), ("Spectrogram 1", channel or 1)
     elapsed = 0.0
     for file, segments in results:
         path = Path(file).absolute()
@@ -120,7 +149,7 @@ def segment_lines(
             place = path, path.name, f"{segment.start:.6f}"
             verdict = segment.label, f"{segment.probability:.6g}", truth(segment.familiar)
             heard = clock_text(starts.get(file), segment.start), level_text(segment.level)
-            yield tab_line([next(numbers), "Spectrogram 1", 1, *box, *place, *verdict, *heard])
+            yield tab_line([next(numbers), *view, *box, *place, *verdict, *heard])
         # Scenes reach the end of their file, but events need not.
         elapsed += max([seconds, *(segment.end for segment in segments)])
 

@@ -1,4 +1,4 @@
-"""Tables whose cells are typed values, as sheets of text: workbooks, JSON Lines and DataFrames."""
+"""Tables whose cells are typed values, as sheets of text: workbooks, JSON and DataFrames."""
 
 import datetime
 import json
@@ -50,7 +50,7 @@ def frame_sheet(frame: Any) -> Sheet:
 
 
 def json_lines_sheet(path: Path) -> Sheet:
-    """One row per line, and a column for each key that any line has."""
+    """One row per line."""
     records: dict[int, dict[str, object]] = {}
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if not line.strip():
@@ -62,8 +62,24 @@ def json_lines_sheet(path: Path) -> Sheet:
         if not isinstance(record, dict):
             raise row_problem(path, number, "is not a JSON object")
         records[number] = record
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
-    return Sheet(path, header, _rows((n, map(one.get, header)) for n, one in records.items()))
+    return objects_sheet(path, records)
+
+
+def json_objects(path: Path) -> list[dict[str, Any]]:
+    """The objects that a JSON file lists."""
+    try:
+        objects = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: is not one JSON list ({error})") from error
+    if not isinstance(objects, list) or not all(isinstance(one, dict) for one in objects):
+        raise InputError(f"{path}: is not a JSON list of objects: export its labels as CSV")
+    return objects
+
+
+def objects_sheet(path: Path, objects: Mapping[int, Mapping[str, object]]) -> Sheet:
+    """A row for each numbered object, and a column for each key that any has."""
+    header = list(dict.fromkeys(key for one in objects.values() for key in one))
+    return Sheet(path, header, _rows((n, map(one.get, header)) for n, one in objects.items()))
 
 
 def workbook_sheet(path: Path, is_header: HeaderTest) -> Sheet:
@@ -96,11 +112,7 @@ def workbook_sheet(path: Path, is_header: HeaderTest) -> Sheet:
 
 
 def _grid_sheet(path: Path, grid: list[list[Any]], is_header: HeaderTest) -> Sheet:
-    clocks = [c for row in grid for c in row if isinstance(c, datetime.time | datetime.timedelta)]
-    # A spreadsheet stores a typed 1:30 as an hour and a half, so only seconds prove h:mm:ss.
-    are_doubtful = bool(clocks) and all(_text(clock).endswith(":00") for clock in clocks)
-    sheet = sheet_of(path, _rows(enumerate(grid, start=1)), is_header)
-    return replace(sheet, has_doubtful_clocks=are_doubtful)
+    return replace(sheet_of(path, _rows(enumerate(grid, start=1)), is_header), is_workbook=True)
 
 
 def _rows(records: Iterable[tuple[int, Iterable[object]]]) -> list[Row]:
@@ -122,6 +134,9 @@ def _text(value: object) -> str:
             return f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}{fraction}"
         case Mapping() if "path" in value:  # An audio column of Hugging Face.
             return _text(value["path"])
+        case dict():
+            return json.dumps(value, ensure_ascii=False, default=str)
         case list() | tuple() | Set() | np.ndarray():
-            return json.dumps([_text(item) for item in value], ensure_ascii=False)
+            items = [item if isinstance(item, dict) else _text(item) for item in value]
+            return json.dumps(items, ensure_ascii=False, default=str)
     return str(value)

@@ -34,6 +34,7 @@ def segment_lines(
     results: Iterable[tuple[str, Sequence[Segment]]],
     top_frequency: float,
     starts: Starts | None = None,
+    channel: int | None = None,
 ) -> Iterator[str]:
     """Each file's segments as `csv`, `json`, `audacity` or `raven`.
 
@@ -51,7 +52,7 @@ def segment_lines(
         case "audacity":
             return audacity.segment_lines(one for _, segments in results for one in segments)
         case "raven":
-            return raven.segment_lines(results, top_frequency, starts)
+            return raven.segment_lines(results, top_frequency, starts, channel)
     raise UsageError(f"format must be csv, json, audacity or raven, got {format!r}")
 
 

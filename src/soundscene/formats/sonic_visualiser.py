@@ -1,12 +1,14 @@
 """Sonic Visualiser's layers of regions or boxes, as `.svl` files or exported without a header."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 from soundscene.base.errors import InputError
-from soundscene.formats.cells import Row, Sheet, is_time, read_text, rows_of
+from soundscene.formats.cells import Sheet, read_text, rows_of
 
 REGION_HEADER = ["time", "value", "duration", "label"]
+_EXPORTED_TIME = re.compile(r"\d+\.\d{9}")
 
 
 def layer_sheet(path: Path) -> Sheet:
@@ -27,12 +29,8 @@ def _cells(point: dict[str, str], rate: float) -> list[str]:
 
 
 def has_regions(sheet: Sheet) -> bool:
-    """Whether rows are three numbers and a label, of which the second cannot be an end."""
-    regions = [row for row in sheet.rows if _is_region(row)]
-    return len(regions) > len(sheet.rows) / 2 and any(
-        sheet.seconds(row.cell(1)) <= sheet.seconds(row.cell(0)) for row in regions
+    """Whether the first and third cells of each row, and not the second, have nine decimals."""
+    return all(
+        [bool(_EXPORTED_TIME.fullmatch(cell)) for cell in row.cells[:3]] == [True, False, True]
+        for row in sheet.rows
     )
-
-
-def _is_region(row: Row) -> bool:
-    return len(row.cells) == 4 and all(map(is_time, row.cells[:3])) and not is_time(row.cell(3))

@@ -18,6 +18,7 @@ from soundscene.formats.columns import (
     find_columns,
     is_guess,
     prediction_columns,
+    unused_numbers,
 )
 from soundscene.formats.entries import NO_LABELS, Entry, LabelFile, read_entries, value_of
 from soundscene.formats.indicators import with_label_column
@@ -31,6 +32,9 @@ def read_table(sheet: Sheet, named: Named) -> LabelFile:
     sheet = with_label_column(sheet, named)
     table = Table(sheet, find_columns(sheet, named))
     labels = table.read(row for row in sheet.rows if not table.only_declares(row))
+    is_ours = prediction_columns(list(map(heading, sheet.header)))
+    if not ("start" in table.columns or "start" in named or is_ours):
+        labels = replace(labels, unused_numbers=unused_numbers(sheet, table.columns))
     return replace(labels, is_guessed="label" not in named and is_guess(sheet, table.columns))
 
 
@@ -38,13 +42,14 @@ class Table:
     """A sheet whose columns have their roles."""
 
     def __init__(self, sheet: Sheet, columns: Columns) -> None:
-        self.sheet, self.columns = sheet, columns
+        timed = [columns[role] for role in (*TIME_ROLES, "offset") if role in columns]
+        self.sheet, self.columns = sheet.with_times_in(timed), columns
         self._names = [heading(cell) for cell in sheet.header]
 
     def read(self, rows: Iterable[Row]) -> LabelFile:
         """The entries of some of the sheet's rows."""
         group = self.sheet.header[self.columns["group"]] if "group" in self.columns else ""
-        return read_entries(self.sheet, rows, self._entry, group)
+        return read_entries(self.sheet, rows, self.entry, group)
 
     def cell(self, row: Row, role: str) -> str:
         """The text in a role's column, which is empty if there is no such column."""
@@ -81,14 +86,16 @@ class Table:
     def _has_times(self, row: Row) -> bool:
         return any(value_of(self.cell(row, role)) for role in self._span_roles)
 
-    def _entry(self, row: Row) -> Entry:
+    def entry(self, row: Row) -> Entry:
+        """What a row says."""
         if len(row.cells) > len(self.sheet.header):
             raise InputError(
                 f"has {len(row.cells)} cells under {len(self.sheet.header)} headings: "
                 "quote a cell that holds the separator"
             )
         label, span = self.cell(row, "label"), self.span(row)
-        if self._lists_events and not span and not value_of(label):
+        is_noise = self._is_kaleidoscope and label.casefold() == vocabulary.KALEIDOSCOPE_NOISE
+        if is_noise or (self._lists_events and not span and not value_of(label)):
             label = NO_LABELS
         group, fold = value_of(self.cell(row, "group")), value_of(self.cell(row, "fold"))
         others = {name: row.cell(column) for name, column in self._others.items()}
@@ -107,6 +114,10 @@ class Table:
     def _lists_events(self) -> bool:
         is_event = self._names[self.columns["label"]] == vocabulary.EVENT_LABEL
         return is_event and "start" in self.columns
+
+    @cached_property
+    def _is_kaleidoscope(self) -> bool:
+        return self._names[self.columns["label"]] in vocabulary.KALEIDOSCOPE_LABELS
 
     @cached_property
     def _folders(self) -> list[int]:

@@ -17,13 +17,15 @@ TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".ann", ".lab", ".segments"})
 JSON_LINES_SUFFIXES = frozenset({".jsonl", ".ndjson"})
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
 LAYER_SUFFIX = ".svl"
+JSON_SUFFIX = ".json"
 LABEL_SUFFIXES = TEXT_SUFFIXES | JSON_LINES_SUFFIXES | WORKBOOK_SUFFIXES | {LAYER_SUFFIX}
 # Labels that are not read, but whose presence must be told: Praat, ELAN, JAMS and the like.
 UNREAD_SUFFIXES = frozenset({".textgrid", ".eaf", ".jams", ".rttm", ".sv", ".parquet"})
 
 # What a tool adds to a recording's name, besides anything after a dot (`.Table.1.selections`).
 SIDE_FILE_ENDING = re.compile(
-    r"[ _-](labels?|annotations?|selections?|segments|regions|events|scores|detections)$"
+    r"([ _-](labels?|annotations?|selections?|segments|regions|events|scores|detections|results"
+    r"|table|raven|audacity))+$"
 )
 
 SECONDS = ("", "s", "sec", "secs", "seconds")
@@ -83,6 +85,11 @@ LAYER_START = "time"
 EVENT_NAME = "name"
 # DCASE lists a recording without events on a row that leaves this column empty.
 EVENT_LABEL = "eventlabel"
+# What tools write in place of a class: where nothing was heard, and where it was not identified.
+NOTHING_HEARD = re.compile(r"no[ _-]?(call|detection)s?", re.IGNORECASE)
+UNIDENTIFIED = re.compile(r"no[ _-]?id|\?+", re.IGNORECASE)
+# In Kaleidoscope's columns, and only there, `Noise` says that there was no call.
+KALEIDOSCOPE_LABELS, KALEIDOSCOPE_NOISE = ("manualid", "autoid"), "noise"
 # Columns that hold the folders of a file's path, outermost first.
 FOLDERS = ("indir", "directory", "folder")
 # Columns that name one class in several ways, so that the choice between them needs no note.

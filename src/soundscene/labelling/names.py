@@ -7,6 +7,7 @@ from unicodedata import normalize
 from soundscene.base.errors import UsageError, held_notes
 from soundscene.datasets.label_lists import label_sets
 from soundscene.formats.entries import NO_LABELS, value_of
+from soundscene.formats.vocabulary import NOTHING_HEARD, UNIDENTIFIED
 from soundscene.model.results import SILENT
 
 MOST_CHARACTERS = 80
@@ -17,7 +18,7 @@ def class_name(typed: str) -> str:
     name = normalize("NFC", " ".join(typed.split()))
     if not 0 < len(name) <= MOST_CHARACTERS or not name.replace("\u200c", "").isprintable():
         raise UsageError(f"a class needs a name of 1 to {MOST_CHARACTERS} printable characters")
-    if value_of(name) is None:
+    if value_of(name) is None or NOTHING_HEARD.fullmatch(name) or UNIDENTIFIED.fullmatch(name):
         raise UsageError(f"a table reads {name!r} as an empty cell: choose another name")
     if name == SILENT:
         raise UsageError(f"results say {name!r} for digital silence: choose another name")

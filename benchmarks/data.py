@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from soundscene.audio.clips import Spectrogram
-from soundscene.datasets.dataset import Dataset, dataset_of
-from soundscene.datasets.reading import read_dataset
+from soundscene.data.dataset import Dataset, dataset_of
+from soundscene.data.read.sources import read_dataset
 from soundscene.features.mel import mel_edges
 
 

@@ -22,7 +22,7 @@ from soundscene import Audio, Evaluation, Model, Segment, Spectrogram
 from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Booleans, Floats
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset
+from soundscene.data.dataset import Dataset
 from soundscene.evaluation.cross_validation import cross_validate, predict_described
 from soundscene.learning.corpus import Corpus, DescribedClip, describe
 from soundscene.learning.trainer import Trainer

@@ -26,7 +26,7 @@ from benchmarks.soundscapes import BACKGROUNDS, EVENTS, RATE, Scene
 from soundscene import Audio, Model, SceneClassifier, SceneDetector
 from soundscene.base.arrays import Booleans, Floats
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import dataset_of
+from soundscene.data.dataset import dataset_of
 from soundscene.evaluation.cross_validation import evaluate_model
 from soundscene.features.network import NetworkFile, embedding
 

@@ -22,7 +22,7 @@ import soundscene
 from benchmarks.inputs import RATE, recording
 from benchmarks.running import ONE_THREAD, run_parts, table
 from soundscene.audio.reader import open_audio
-from soundscene.datasets.demo import SCENES
+from soundscene.data.synthetic import SCENES
 
 REGIONS = 50
 SHORT_MINUTES, LONG_MINUTES = 20, 180

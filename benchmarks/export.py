@@ -21,7 +21,7 @@ from benchmarks import data
 from benchmarks.running import SOUNDSCENE, process, race, run_parts, table
 from soundscene import Audio, Model
 from soundscene.base.arrays import Floats
-from soundscene.datasets.dataset import Dataset
+from soundscene.data.dataset import Dataset
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "browser"
 YAMNET_FRAME, YAMNET_HOP, YAMNET_RATE = 15_600, 7_680, 16_000

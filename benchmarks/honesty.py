@@ -19,7 +19,7 @@ from benchmarks import data
 from benchmarks.running import run_parts, table
 from soundscene import Audio
 from soundscene.base.arrays import Floats
-from soundscene.datasets.dataset import Dataset
+from soundscene.data.dataset import Dataset
 from soundscene.learning.grouping import Signature, find_recordings
 
 RATE = 44_100

@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 import soundscene
-from soundscene.datasets.demo import SCENES, scene
+from soundscene.data.synthetic import SCENES, scene
 
 RATE = 44_100
 ENCODINGS = {

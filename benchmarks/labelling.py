@@ -23,7 +23,7 @@ import soundscene
 from benchmarks import data
 from benchmarks.running import SOUNDSCENE, run_parts, table
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import dataset_of
+from soundscene.data.dataset import dataset_of
 from soundscene.evaluation.cross_validation import predict_described
 from soundscene.evaluation.splitting import split_of
 from soundscene.labelling.desk import SCREEN

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import data
 from benchmarks.running import run_parts, table
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Fold
+from soundscene.data.dataset import Fold
 from soundscene.evaluation.cross_validation import cross_validate
 from soundscene.features.augmentation import copies_for
 from soundscene.learning.corpus import Corpus, describe, describe_as

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import soundscene
-from soundscene.datasets.demo import write_scenes
+from soundscene.data.synthetic import write_scenes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -21,7 +21,7 @@ from soundscene import Audio, Spectrogram
 from soundscene.audio.mixing import mono
 from soundscene.audio.reader import open_audio
 from soundscene.cli import main
-from soundscene.datasets.demo import scene
+from soundscene.data.synthetic import scene
 from soundscene.features.mel import mel_edges
 
 RATE = 16_000

@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 import soundscene
 from soundscene.base.parallel import Workers
 from soundscene.cli import app
-from soundscene.datasets.dataset import dataset_of
-from soundscene.datasets.demo import scene
+from soundscene.data.dataset import dataset_of
+from soundscene.data.synthetic import scene
 from soundscene.papers.experiment import describe_sets, measure, paper_system
 from soundscene.papers.wavelet import TABLE_2, TABLE_3
 

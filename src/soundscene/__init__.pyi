@@ -5,7 +5,7 @@ from .base.errors import InputError as InputError
 from .base.errors import Note as Note
 from .base.errors import SoundsceneError as SoundsceneError
 from .base.errors import UsageError as UsageError
-from .datasets.reading import read_dataset as read_dataset
+from .data.read.sources import read_dataset as read_dataset
 from .evaluation.cross_validation import evaluate as evaluate
 from .evaluation.detection import DetectionEvaluation as DetectionEvaluation
 from .evaluation.result import Evaluation as Evaluation

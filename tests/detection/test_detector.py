@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, f1_score
 import soundscene
 from soundscene import Audio, InputError, Note, SceneDetector, UsageError
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import dataset_of
+from soundscene.data.dataset import dataset_of
 from soundscene.evaluation.cross_validation import evaluate_model
 from soundscene.learning import detector as detector_module
 from soundscene.learning.corpus import describe

@@ -15,7 +15,7 @@ from support import COMMAND, json_lines, run
 
 import soundscene
 from soundscene import Excerpt, Segment
-from soundscene.formats.results import segment_lines
+from soundscene.data.formats.results import segment_lines
 from soundscene.report.cuts import cut_segments
 from soundscene.report.pages import explanation_page
 from soundscene.report.timeline import timeline_figure

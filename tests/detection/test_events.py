@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
 from soundscene import Prediction, UsageError, segments
-from soundscene.datasets.labels import Event
+from soundscene.data.annotations import Event
 from soundscene.evaluation.metrics import average_precisions
 from soundscene.learning.thresholds import best_f1, for_false_alarms
 from soundscene.learning.trials import joined, trials_of

@@ -6,7 +6,7 @@ from support import RATE, scenes, sound, tone
 import soundscene
 from soundscene import Audio, Excerpt, InputError
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import dataset_of
+from soundscene.data.dataset import dataset_of
 from soundscene.evaluation.cross_validation import cross_validate, evaluate_model
 from soundscene.evaluation.metrics import difference_interval
 from soundscene.learning import corpus

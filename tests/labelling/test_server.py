@@ -17,7 +17,7 @@ from support import COMMAND, RATE, run, sound, tone
 
 import soundscene
 from soundscene.base.parallel import Workers
-from soundscene.datasets.files import audio_files
+from soundscene.data.read.audio_files import audio_files
 from soundscene.labelling.server import create_app, listen
 from soundscene.labelling.sitting import sitting
 from soundscene.systems.table import find_system

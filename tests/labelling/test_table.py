@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
 
 from soundscene import Excerpt, InputError, UsageError, read_dataset
-from soundscene.datasets.dataset import classes_in
+from soundscene.data.dataset import classes_in
 from soundscene.labelling.names import check_readable, class_name
 from soundscene.labelling.table import LabelTable
 

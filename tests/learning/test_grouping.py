@@ -9,7 +9,7 @@ from support import RATE, scenes, sound, tone
 
 import soundscene
 from soundscene import Audio
-from soundscene.datasets.dataset import Dataset
+from soundscene.data.dataset import Dataset
 from soundscene.features.mel import log_mel, mel_edges
 from soundscene.features.signature import background_signature
 from soundscene.learning import grouping

@@ -10,7 +10,7 @@ from support import MEL_CENTRES, scenes, spectrogram
 from soundscene import Audio, Excerpt, Note, SceneClassifier
 from soundscene.audio.clips import rest_of
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import dataset_of
+from soundscene.data.dataset import dataset_of
 from soundscene.learning.corpus import describe
 from soundscene.learning.fingerprints import window_hash
 from soundscene.learning.profile import window_pairs

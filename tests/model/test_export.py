@@ -10,7 +10,7 @@ from support import COMMAND, RATE, run, scenes, sound, spectrogram
 
 import soundscene
 from soundscene import Audio, InputError, UsageError
-from soundscene.datasets.demo import SCENES
+from soundscene.data.synthetic import SCENES
 from soundscene.model import exporting
 
 RELEASED = Path(__file__).with_name("released") / "1.scene"

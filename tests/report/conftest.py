@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from soundscene import Audio, Evaluation, SceneClassifier
-from soundscene.datasets.demo import scene
+from soundscene.data.synthetic import scene
 
 RATE = 8000
 

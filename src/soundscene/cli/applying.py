@@ -19,8 +19,13 @@ from soundscene.base.outputs import Kind
 from soundscene.base.wording import counted
 from soundscene.cli import detecting, options, text
 from soundscene.cli.session import check_folder, check_output, network_files, say, session
-from soundscene.datasets.files import audio_files, is_folder
-from soundscene.formats.results import event_lines, prediction_lines, segment_lines, window_lines
+from soundscene.data.formats.results import (
+    event_lines,
+    prediction_lines,
+    segment_lines,
+    window_lines,
+)
+from soundscene.data.read.audio_files import audio_files, is_folder
 from soundscene.model.results import Segment
 from soundscene.primitives.dispatch import uncompiled
 

@@ -23,7 +23,7 @@ def demo(
     with a recorder's card to try `label` and `summary` on.
     """
     with session(jobs) as run:
-        from soundscene.datasets.demo import (
+        from soundscene.data.synthetic import (
             SCENES,
             claim_folder,
             write_card,

@@ -9,8 +9,8 @@ from soundscene.base.wording import counted
 from soundscene.cli.session import say
 
 if TYPE_CHECKING:
-    from soundscene.datasets.dataset import Dataset
-    from soundscene.datasets.regions import Unlabelled
+    from soundscene.data.dataset import Dataset
+    from soundscene.data.regions import Unlabelled
     from soundscene.model.model import Model
 
 
@@ -51,7 +51,7 @@ def is_for_detector(dataset: "Dataset", *, asked: bool) -> bool:
 
 def for_detection(dataset: "Dataset", unlabelled: "Unlabelled | None") -> "Dataset":
     """The data as a detector takes it, after saying what in it is background."""
-    from soundscene.datasets.regions import is_region
+    from soundscene.data.regions import is_region
 
     taken = dataset.for_detection(unlabelled)
     empty = sum(labels in ((), frozenset()) for labels in taken.labels)
@@ -71,7 +71,7 @@ def for_detection(dataset: "Dataset", unlabelled: "Unlabelled | None") -> "Datas
 
 def _is_mostly_unlabelled(dataset: "Dataset") -> bool:
     """Whether labelled events fill under half of the time up to each recording's last one."""
-    from soundscene.datasets.regions import is_region
+    from soundscene.data.regions import is_region
 
     ends, labelled = defaultdict[object, float](float), 0.0
     for clip in filter(is_region, dataset.clips):

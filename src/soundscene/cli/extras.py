@@ -8,7 +8,7 @@ from typer import Argument, Option, confirm
 from soundscene.base.errors import UsageError
 from soundscene.cli import options, text
 from soundscene.cli.session import say, session
-from soundscene.datasets.archives import PUBLIC_SETS
+from soundscene.data.read.catalogue import PUBLIC_SETS
 
 
 def systems(
@@ -72,7 +72,7 @@ def download(
     Shows its licence and size first, and prints the folder to give to `evaluate`.
     """
     with session() as run:
-        from soundscene.datasets import download as fetching
+        from soundscene.data.read import download as fetching
 
         if name not in PUBLIC_SETS:
             raise UsageError(f"no public set {name!r}; there are: {', '.join(PUBLIC_SETS)}")

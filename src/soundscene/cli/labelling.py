@@ -11,7 +11,7 @@ from soundscene.base.errors import UsageError
 from soundscene.base.wording import counted
 from soundscene.cli import options, text
 from soundscene.cli.session import say, session
-from soundscene.datasets.files import audio_files
+from soundscene.data.read.audio_files import audio_files
 
 
 def label(

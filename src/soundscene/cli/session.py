@@ -18,12 +18,12 @@ from soundscene.base.outputs import Kind, check_replaceable, remember, user_fold
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted, printable
 from soundscene.cli.options import parse_pairs
-from soundscene.datasets.files import is_audio, is_file
+from soundscene.data.read.audio_files import is_audio, is_file
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from soundscene.datasets.dataset import Dataset
+    from soundscene.data.dataset import Dataset
     from soundscene.systems.settings import System
 
 
@@ -57,7 +57,7 @@ class Session:
         columns: list[str] | None = None,
     ) -> "Dataset":
         """Read a data set, reporting the rows that had to be left out."""
-        from soundscene.datasets.reading import read_dataset
+        from soundscene.data.read.sources import read_dataset
 
         headings = parse_pairs(columns, "--column takes ROLE=HEADING")
         dataset = read_dataset(source, group_by=group_by, label_by=label_by, columns=headings)

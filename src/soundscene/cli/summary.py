@@ -16,8 +16,8 @@ from soundscene.base.outputs import Kind
 from soundscene.base.wording import percent
 from soundscene.cli import detecting, options, text
 from soundscene.cli.session import check_output, say, session
-from soundscene.datasets.files import audio_files
-from soundscene.formats.cells import csv_line
+from soundscene.data.formats.cells import csv_line
+from soundscene.data.read.audio_files import audio_files
 
 if TYPE_CHECKING:
     from soundscene.summary.summary import Summary

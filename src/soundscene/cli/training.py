@@ -13,8 +13,8 @@ from soundscene.cli import detecting, options, text
 from soundscene.cli.session import check_output, network_files, say, session
 
 if TYPE_CHECKING:
-    from soundscene.datasets.dataset import Dataset
-    from soundscene.datasets.regions import Unlabelled
+    from soundscene.data.dataset import Dataset
+    from soundscene.data.regions import Unlabelled
     from soundscene.systems.settings import System
 
 
@@ -127,9 +127,9 @@ def evaluate(
             )
         if thresholds and not model:
             raise UsageError("--threshold needs --model; in training, use --false-alarms")
+        from soundscene.data.formats.cells import csv_line
         from soundscene.evaluation.cross_validation import cross_validate, evaluate_model
         from soundscene.evaluation.result import find_column, summary_of
-        from soundscene.formats.cells import csv_line
         from soundscene.learning.corpus import describe
 
         names = system or ["default"]

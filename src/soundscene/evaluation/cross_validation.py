@@ -13,7 +13,7 @@ from soundscene.base.errors import InputError, some
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
-from soundscene.datasets.dataset import Dataset, Fold, dataset_of
+from soundscene.data.dataset import Dataset, Fold, dataset_of
 from soundscene.evaluation.detection import DetectionEvaluation, Tested
 from soundscene.evaluation.result import Evaluation
 from soundscene.evaluation.splitting import Split, split_of

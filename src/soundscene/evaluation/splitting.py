@@ -7,7 +7,7 @@ import numpy as np
 from soundscene.audio.clips import path_of
 from soundscene.base.errors import InputError, some
 from soundscene.base.wording import counted
-from soundscene.datasets.dataset import Fold
+from soundscene.data.dataset import Fold
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.splits import grouped_folds
 from soundscene.model.results import BACKGROUND

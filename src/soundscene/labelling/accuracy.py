@@ -7,7 +7,7 @@ from typing import NamedTuple
 from soundscene.audio.clips import Excerpt
 from soundscene.base.errors import InputError, held_notes
 from soundscene.base.parallel import Workers
-from soundscene.datasets.reading import read_dataset
+from soundscene.data.read.sources import read_dataset
 from soundscene.evaluation.cross_validation import cross_validate
 from soundscene.learning.corpus import describe
 from soundscene.model.provenance import Measured

@@ -5,9 +5,9 @@ from pathlib import Path
 from unicodedata import normalize
 
 from soundscene.base.errors import UsageError, held_notes
-from soundscene.datasets.label_lists import label_sets
-from soundscene.formats.entries import NO_LABELS, value_of
-from soundscene.formats.vocabulary import NOTHING_HEARD, UNIDENTIFIED
+from soundscene.data.formats.entries import NO_LABELS, value_of
+from soundscene.data.formats.vocabulary import NOTHING_HEARD, UNIDENTIFIED
+from soundscene.data.read.class_names import label_sets
 from soundscene.model.results import SILENT
 
 MOST_CHARACTERS = 80

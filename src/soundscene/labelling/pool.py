@@ -11,7 +11,7 @@ from soundscene.audio.clips import Excerpt
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError
 from soundscene.base.parallel import Workers
-from soundscene.datasets.files import is_file
+from soundscene.data.read.audio_files import is_file
 from soundscene.labelling.sampling import draw_windows
 from soundscene.learning.suggestion import (
     MOST_CANDIDATES,

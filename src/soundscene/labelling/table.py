@@ -19,14 +19,22 @@ from filelock import FileLock, Timeout
 from soundscene.audio.clips import Excerpt
 from soundscene.base.errors import InputError, held_notes
 from soundscene.base.files import check_writable, replacing
-from soundscene.datasets.label_lists import label_sets
-from soundscene.datasets.labelled import references_of
-from soundscene.datasets.locating import Locator
-from soundscene.datasets.references import Reference
-from soundscene.formats import columns, tables
-from soundscene.formats.cells import Row, Sheet, check_size, csv_line, heading, read_sheet, rows_of
-from soundscene.formats.entries import row_problem
-from soundscene.formats.vocabulary import REST_COLUMN, UNHEARD
+from soundscene.data.formats import columns, csv_tables
+from soundscene.data.formats.cells import (
+    Row,
+    Sheet,
+    check_size,
+    csv_line,
+    heading,
+    read_sheet,
+    rows_of,
+)
+from soundscene.data.formats.entries import row_problem
+from soundscene.data.formats.vocabulary import REST_COLUMN, UNHEARD
+from soundscene.data.read.class_names import label_sets
+from soundscene.data.read.label_tables import references_of
+from soundscene.data.read.paths.locator import Locator
+from soundscene.data.read.paths.references import Reference
 from soundscene.labelling.names import label_cell
 from soundscene.labelling.sampling import canonical, real_folder
 
@@ -111,7 +119,7 @@ class LabelTable:
                 f"{self.path}: is not a table with the columns path, start, end (in seconds) "
                 "and label, so it is left alone: add those, or name another file"
             )
-        table = tables.read_table(sheet, {})
+        table = csv_tables.read_table(sheet, {})
         files = Locator(self.path.parent).locate(references_of(table) if table.entries else [])
         sets = label_sets(self.path, (entry.label for entry in table.entries))
         by_number, problems = {row.number: row for row in sheet.rows}, list(table.problems)

@@ -8,7 +8,7 @@ from soundscene.audio.clips import Excerpt
 from soundscene.audio.zones import clock_text, read_stamps
 from soundscene.base.errors import held_notes
 from soundscene.base.wording import printable
-from soundscene.datasets.groups import shared_depth
+from soundscene.data.groups import shared_depth
 from soundscene.labelling.background import Background
 from soundscene.labelling.desk import Desk
 from soundscene.labelling.media import frequency_marks, slowing

@@ -15,8 +15,8 @@ from soundscene.audio.clips import Clip, Signal, name_of, size_of
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset
-from soundscene.datasets.labels import classes_in
+from soundscene.data.annotations import classes_in
+from soundscene.data.dataset import Dataset
 from soundscene.features.augmentation import copies_for
 from soundscene.features.signature import background_signature, fingerprint
 from soundscene.learning.fingerprints import clip_hashes, window_hash

@@ -8,7 +8,7 @@ import numpy as np
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.base.errors import InputError
 from soundscene.base.parallel import Workers
-from soundscene.datasets.labels import classes_in
+from soundscene.data.annotations import classes_in
 from soundscene.learning import instances, thresholds
 from soundscene.learning.branches import FittedBranch, fit_branch
 from soundscene.learning.corpus import Corpus

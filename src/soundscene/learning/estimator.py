@@ -13,8 +13,8 @@ from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset, dataset_of
-from soundscene.datasets.labels import classes_in
+from soundscene.data.annotations import classes_in
+from soundscene.data.dataset import Dataset, dataset_of
 from soundscene.learning.corpus import describe
 from soundscene.learning.training import train
 from soundscene.model.results import Label

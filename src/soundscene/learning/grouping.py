@@ -12,7 +12,7 @@ import numpy as np
 from soundscene.audio.clips import path_of
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.base.graphs import components, shared_keys
-from soundscene.datasets.dataset import Dataset
+from soundscene.data.dataset import Dataset
 from soundscene.model.stages import squared_distances
 
 _COPY_SIMILARITY = 0.55  # Unrelated ESC-50 clips stay under 0.4, and MP3 copies over 0.6.

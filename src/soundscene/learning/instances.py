@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from soundscene.base.arrays import Booleans, Floats
-from soundscene.datasets.labels import Event
+from soundscene.data.annotations import Event
 from soundscene.learning.trials import coverage
 from soundscene.model.results import Label
 

@@ -16,9 +16,9 @@ from soundscene.audio.clips import Clip, rest_of
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset
-from soundscene.datasets.labels import Labels
-from soundscene.datasets.regions import is_region
+from soundscene.data.annotations import Labels
+from soundscene.data.dataset import Dataset
+from soundscene.data.regions import is_region
 from soundscene.features.bandwidth import AUDIBLE, Bandwidth, bandwidth_of
 from soundscene.learning.stretches import detection_window
 from soundscene.model.analysis import (

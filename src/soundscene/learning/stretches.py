@@ -9,9 +9,9 @@ import numpy as np
 
 from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, as_excerpt, name_of
 from soundscene.base.errors import InputError, note
-from soundscene.datasets.dataset import Dataset
-from soundscene.datasets.labels import Event, Labels, classes_in
-from soundscene.datasets.regions import is_region
+from soundscene.data.annotations import Event, Labels, classes_in
+from soundscene.data.dataset import Dataset
+from soundscene.data.regions import is_region
 from soundscene.model.analysis import SHORTEST_SIGNAL, header_of
 from soundscene.model.decisions import OVERLAP, overlapping_hop
 

@@ -12,7 +12,7 @@ from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.base.errors import UsageError
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset, partial_labels
+from soundscene.data.dataset import Dataset, partial_labels
 from soundscene.learning.coverage import cover, directions, outliers, similarities
 from soundscene.learning.examples import Examples
 from soundscene.learning.preparation import prepare

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from soundscene.audio.clips import Clip, as_clips
 from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import dataset_of
+from soundscene.data.dataset import dataset_of
 from soundscene.learning.estimator import ClipEstimator
 from soundscene.learning.shortcuts import choose_analysis
 from soundscene.model.analysis import read_headers

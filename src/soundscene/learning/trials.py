@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from soundscene.base.arrays import Booleans, Floats, Integers
-from soundscene.datasets.labels import Labels, classes_in
+from soundscene.data.annotations import Labels, classes_in
 from soundscene.model.decisions import Scored, mean_steps
 from soundscene.model.results import Label
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset, Fold
+from soundscene.data.dataset import Dataset, Fold
 from soundscene.evaluation.cross_validation import cross_validate
 from soundscene.evaluation.result import Difference, Evaluation
 from soundscene.learning.corpus import Corpus, describe

@@ -12,7 +12,7 @@ import numpy as np
 
 from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset
+from soundscene.data.dataset import Dataset
 from soundscene.learning.bank_learning import split_modes
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.filter_banks import LearnedFilterBank

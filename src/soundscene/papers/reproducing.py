@@ -10,7 +10,7 @@ from soundscene.base.errors import UsageError
 from soundscene.base.files import PathLike, write_text
 from soundscene.base.outputs import Kind, check_replaceable
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset, dataset_of
+from soundscene.data.dataset import Dataset, dataset_of
 from soundscene.papers import filter_bank, filter_bank_report, wavelet, wavelet_report
 from soundscene.papers.experiment import Changes
 from soundscene.papers.tables import Report

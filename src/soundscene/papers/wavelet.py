@@ -11,7 +11,7 @@ import scipy.signal
 from soundscene.audio.clips import Clip, Spectrogram
 from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
-from soundscene.datasets.dataset import Dataset
+from soundscene.data.dataset import Dataset
 from soundscene.features.coefficients import cepstrum, wavelet_coefficients
 from soundscene.learning.corpus import Corpus
 from soundscene.model.analysis import Analysis, first_signal

@@ -13,7 +13,7 @@ from soundscene.audio.reader import open_audio
 from soundscene.base.errors import note
 from soundscene.base.files import replacing
 from soundscene.base.wording import counted
-from soundscene.datasets.groups import shared_depth
+from soundscene.data.groups import shared_depth
 from soundscene.model.results import SILENT, Segment
 
 # What some file system refuses in a name, or reads as something else.

@@ -10,7 +10,7 @@ import numpy as np
 
 from soundscene.audio.clips import Clip, Excerpt, name_of, path_of
 from soundscene.base.wording import clock
-from soundscene.datasets.groups import shared_depth
+from soundscene.data.groups import shared_depth
 from soundscene.evaluation.detection import DetectionEvaluation
 from soundscene.evaluation.result import Evaluation
 from soundscene.model.results import BACKGROUND, Label

@@ -13,7 +13,7 @@ from soundscene.base.errors import InputError, note, some
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
-from soundscene.datasets.files import audio_files
+from soundscene.data.read.audio_files import audio_files
 from soundscene.model.model import Model
 from soundscene.model.results import SILENT, Label
 from soundscene.summary.examples import Examples

@@ -1,0 +1,1 @@
+"""Data sets from folders, label tables and public sets. Start at `sources`."""

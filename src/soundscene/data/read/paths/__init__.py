@@ -1,0 +1,1 @@
+"""Finding the recordings that label files refer to. Start at `locator`."""

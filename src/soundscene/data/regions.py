@@ -1,0 +1,54 @@
+"""Labelled regions as the timed labels of their whole recordings."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, TypeAlias, TypeGuard
+
+from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, as_excerpt, name_of
+from soundscene.base.errors import InputError
+from soundscene.data.annotations import Event, Labels, classes_in
+from soundscene.data.folds import Fold
+
+# How a detector treats the rest of a recording that has labelled regions.
+Unlabelled: TypeAlias = Literal["background", "ignore"]
+
+
+def is_region(clip: Clip) -> TypeGuard[Excerpt]:
+    """Whether a clip is a stretch of a file."""
+    return isinstance(clip, Excerpt) and clip.end is not None
+
+
+def recordings_in(
+    clips: Sequence[Clip], labels: Sequence[Labels], folds: Sequence[Fold]
+) -> tuple[list[int], list[Clip], list[Labels]]:
+    """For each recording: the index of its first clip, the whole of it, and its labels.
+
+    A label on the whole of a file that also has regions lasts throughout.
+    """
+    by_file: defaultdict[object, list[int]] = defaultdict(list)
+    for index, clip in enumerate(clips):
+        part = None if isinstance(clip, Audio | Spectrogram) else as_excerpt(clip)
+        by_file[(os.path.abspath(part.path), part.channel) if part else index].append(index)  # noqa: PTH100
+    tested = [set(fold.test.tolist()) for fold in folds]
+    wholes: list[Clip] = []
+    timed: list[Labels] = []
+    for indices in by_file.values():
+        first, own = clips[indices[0]], labels[indices[0]]
+        wholes.append(replace(first, start=0.0, end=None) if is_region(first) else first)
+        if any(0 < len(test.intersection(indices)) < len(indices) for test in tested):
+            raise InputError(
+                f"{name_of(wholes[-1])}: has regions in several folds, so its unlabelled rest "
+                "belongs to none: give it one fold, or use --unlabelled ignore"
+            )
+        if any(is_region(clips[index]) for index in indices) or not classes_in(own):
+            own = tuple(sorted(one for i in indices for one in _events(clips[i], labels[i])))
+        timed.append(own)
+    return [indices[0] for indices in by_file.values()], wholes, timed
+
+
+def _events(clip: Clip, labels: Labels) -> list[Event]:
+    start, end = (clip.start, clip.end or math.inf) if is_region(clip) else (0.0, math.inf)
+    return [Event(start, end, label) for label in classes_in(labels)]

@@ -1,1 +1,0 @@
-"""Clips, labels, groups and folds from folders, tables and public sets."""

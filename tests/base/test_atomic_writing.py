@@ -1,4 +1,6 @@
 import errno
+import subprocess
+import sys
 
 import pytest
 
@@ -23,6 +25,24 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, mishap, r
     with pytest.raises(raised, match=words):
         write_half()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_next_write_clears_a_killed_run_s_draft_but_not_a_running_one_s(tmp_path):
+    program = """if True:
+        from soundscene.base.files import replacing
+        with replacing("theirs"):
+            print(flush=True)
+            input()
+    """
+    (tmp_path / ".mine.draft").touch()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, **pipes) as writer:
+        writer.stdout.readline()
+        write_text(tmp_path / "out", "")
+        assert len(list(tmp_path.glob(".*.draft"))) == 2
+        writer.kill()
+    write_text(tmp_path / "out", "")
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".mine.draft", "out"]
 
 
 def test_a_link_and_its_target_s_permissions_survive(tmp_path):

@@ -182,7 +182,7 @@ def test_features_are_those_of_extract(files, tmp_path):
 
 def test_an_output_is_never_lost_to_a_failed_run_or_written_over_an_input(model_file, files):
     (old := files / "old.csv").write_text(header := "file,label,familiar,probability\n")
-    run("predict", model_file, files / "missing.wav", "-o", old, status=1)
+    run("predict", model_file, files / "missing.wav", "-o", old, "--force", status=1)
     assert old.read_text() == header
     done = run("predict", model_file, files, "-o", files / "zeros.wav", status=2)
     assert "is an input" in done.stderr

@@ -67,7 +67,8 @@ def test_an_interrupted_batch_keeps_the_old_output_and_resumes(model_file, tmp_p
     for number in range(1, 40):
         (folder / f"{number:02d}.wav").hardlink_to(folder / "00.wav")
     output, journal = tmp_path / "out.csv", tmp_path / "out.csv.partial"
-    output.write_text(old := "file,start,end,label,probability\n")
+    run("timeline", model_file, folder / "00.wav", "-o", output)
+    old = output.read_text()
     arguments = ["timeline", model_file, folder, "--format", "csv"]
     with subprocess.Popen([*COMMAND, *arguments, "-o", output], stderr=subprocess.PIPE) as process:
         wait_for(lambda: journal.exists() and journal.read_bytes().count(b"\n") > 2)

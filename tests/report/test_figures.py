@@ -8,8 +8,9 @@ import pytest
 import soundfile
 
 from soundscene import Excerpt, Segment, UsageError
+from soundscene.base.outputs import OutputFile
 from soundscene.report import figures
-from soundscene.report.timeline import plot_timeline, pooled_spectrogram, timeline_figure
+from soundscene.report.timeline import pooled_spectrogram, timeline_figure
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -21,7 +22,8 @@ def test_extension_names_the_format(odd_model, write_scene, tmp_path, name, magi
     clip = write_scene(tmp_path / "$^$.wav", "rain")
     segments = [Segment(n / 3, (n + 1) / 3, label, 1) for n, label in enumerate(odd_model.classes)]
     settings = dict(matplotlib.rcParams.copy())
-    plot_timeline(odd_model, clip, segments, tmp_path / name)
+    figure = timeline_figure(odd_model, clip, segments)
+    figures.save_figure(figure, OutputFile(tmp_path / name, "plot"))
     assert (tmp_path / name).read_bytes().startswith(magic)
     assert dict(matplotlib.rcParams.copy()) == settings
 

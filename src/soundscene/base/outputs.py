@@ -1,109 +1,103 @@
-"""Which files an output may replace: only those of its own kind, as their content shows."""
+"""The one rule for outputs: a file is replaced unasked only if soundscene wrote those very bytes.
 
-import csv
+The proof is a receipt: an empty file in the user's cache, named by a hash of the output's kind and
+content. It holds wherever the output is moved, and to lose it costs only a `--force`.
+"""
+
 import hashlib
 import os
-import re
+import secrets
 import stat
-from contextlib import suppress
-from enum import Enum
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
-from soundscene.base.errors import UsageError
-from soundscene.base.files import PathLike, check_writable, is_stream
+from soundscene.base.errors import InputError, UsageError
+from soundscene.base.files import AUDIO_SUFFIXES, PathLike, check_writable, is_stream, replacing
 
-_HEAD_BYTES = 2**20
-
-
-class Kind(Enum):
-    """What is written, by the pattern that such a file begins with."""
-
-    MODEL = rb"PK\x03\x04.{26}(arrays/0\.npy|model\.json)"
-    EXPORT = rb"\x08.\x12\nsoundscene"
-    FEATURES = rb"PK\x03\x04.{26}features\.npy"
-    PREDICTIONS = (
-        rb'file,labels?,familiar,|file +label(s\s| +probability)|\{"file": [^\n]*"probabilities"'
-    )
-    TIMELINE = rb'file[, ]+start[, ]+end[, ]+label[, ]+probability|\{"file": [^\n]*"probability"'
-    SUMMARY = rb'site,start,label,seconds,share|site +start +recorded|\{"site": [^\n]*"share"'
-    TESTS = rb"system,file,start,end,fold,group,label,predicted,"
-    REPORT = rb"<!doctype html>.{0,400}<title>[^<]*: (summary|evaluation|explanation)</title>"
-    FIGURE = rb"(\x89PNG|%PDF|<\?xml).*Matplotlib"
-    PAPER = rb'# (Waldekar and Saha|Kobayashi and Ye):|\{"paper": '
-    # People correct these by hand, and that leaves no trace, so no file counts as one of ours.
-    LABELS = rb"(?!)"
+_RECEIPTS_PER_FOLDER = 128  # In each of 256 folders, so that none is slow to list.
+_own_receipts: set[Path] = set()  # This process's, which hold even if the cache cannot be written.
 
 
-_TABLES = (
-    Kind.TIMELINE,
-    Kind.SUMMARY,
-    Kind.TESTS,
-)  # Only a hash shows that one of these was edited.
+class OutputFile:
+    """A file to be written. Make it before the work, as it refuses a path that it may not write.
 
+    `kind` says what it holds, such as `model`, so that a mistyped name costs no output of another
+    kind.
+    """
 
-def check_replaceable(path: PathLike, kind: Kind, *, force: bool = False) -> None:
-    """Refuse, before the work, an output that cannot be written or would destroy other work."""
-    check_writable(path)
-    file = Path(path)
-    if force or is_stream(file) or not file.exists():
-        return
-    if not (os.access(file, os.W_OK) and file.stat().st_mode & stat.S_IWUSR):
-        cause = "is write-protected"
-    elif _is_of_kind(file, kind) and not (kind in _TABLES and _was_edited(file)):
-        return
-    elif kind is Kind.LABELS:
-        cause = "exists, and may hold labels that were corrected by hand"
-    else:
-        cause = f"exists, and is not an unchanged {kind.name.lower()} file of soundscene's"
-    raise UsageError(f"{path}: {cause}: name another file, or replace it with --force")
+    def __init__(self, path: PathLike, kind: str, force: bool = False) -> None:
+        self.path, self._kind, self._force = Path(path), kind, force
+        check_writable(path)
+        if objection := self._objection():
+            raise UsageError(f"{path}: {objection}")
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """Write it whole or not at all. If it was edited during the work, both are kept."""
+        path, was_edited = self.path, self._objection() is not None
+        if was_edited:
+            path = path.with_stem(f"{path.stem}-{secrets.token_hex(3)}")
+        with replacing(path) as file:
+            yield file
+            if not is_stream(path):
+                file.seek(0)
+                _keep(self._receipt_for(file))
+        if was_edited:
+            raise InputError(f"{self.path}: changed during this run, so the output went to {path}")
+
+    def write(self, content: str | bytes) -> None:
+        """Write bytes, or text as UTF-8. File names that are not valid Unicode keep their bytes."""
+        if isinstance(content, str):
+            content = content.encode(errors="surrogateescape")
+        with self.open() as file:
+            file.write(content)
+
+    def _objection(self) -> str | None:
+        path = self.path
+        if is_stream(path) or not path.exists():
+            return None
+        if self._kind != "sound" and path.suffix.lower() in AUDIO_SUFFIXES:
+            return "looks like a recording, so it is not replaced"
+        if self._force:
+            return None
+        if not (os.access(path, os.W_OK) and path.stat().st_mode & stat.S_IWUSR):
+            return "is write-protected: name another file, or replace it with --force"
+        if path.stat().st_size == 0 or self._is_unchanged():
+            return None
+        return (
+            f"exists, and soundscene has no record of writing it as it is, as its {self._kind} "
+            "file: name another file, or replace it with --force"
+        )
+
+    def _is_unchanged(self) -> bool:
+        with suppress(OSError), self.path.open("rb") as file:
+            receipt = self._receipt_for(file)
+            return receipt in _own_receipts or receipt.exists()
+        return False
+
+    def _receipt_for(self, file: BinaryIO) -> Path:
+        digest = hashlib.sha256(f"{self._kind}\n".encode())
+        while block := file.read(2**20):
+            digest.update(block)
+        name = digest.hexdigest()
+        return user_folder() / "soundscene-receipts" / name[:2] / name[2:]
 
 
 def user_folder() -> Path:
-    """Where soundscene keeps what it can make again."""
-    return user_cache_path("soundscene", appauthor=False)
+    """Where soundscene keeps what it can do without."""
+    chosen = os.environ.get("SOUNDSCENE_CACHE")
+    return Path(chosen).expanduser() if chosen else user_cache_path("soundscene", appauthor=False)
 
 
-def remember(output: Path) -> None:
-    """Keep a table's hash, to tell later whether it has been corrected."""
+def _keep(receipt: Path) -> None:
+    """Store a receipt, and drop the oldest that its folder has no room for."""
+    _own_receipts.add(receipt)
     with suppress(OSError):
-        if not is_stream(output):
-            (receipt := _receipt_of(output)).parent.mkdir(parents=True, exist_ok=True)
-            receipt.write_bytes(_hash_of(output))
-
-
-def _was_edited(file: Path) -> bool:
-    with suppress(OSError):
-        return file.stat().st_size > 0 and _receipt_of(file).read_bytes() != _hash_of(file)
-    return False
-
-
-def _receipt_of(file: Path) -> Path:
-    return user_folder() / "outputs" / hashlib.sha256(bytes(file.resolve())).hexdigest()
-
-
-def _hash_of(file: Path) -> bytes:
-    with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").digest()
-
-
-def _is_of_kind(file: Path, kind: Kind) -> bool:
-    with file.open("rb") as opened:
-        head = opened.read(_HEAD_BYTES)
-    if head and not re.match(kind.value, head, re.DOTALL):
-        return False
-    if head.startswith(b"file,labels,"):  # Nothing in a detector's row shows a correction.
-        return not _was_edited(file)
-    return not (head.startswith(b"file,label,") and _has_corrected_labels(file))
-
-
-def _has_corrected_labels(file: Path) -> bool:
-    """Whether a table of predictions has a label that is not its row's most probable class."""
-    with file.open(encoding="utf-8", errors="replace", newline="") as text:
-        header, *rows = csv.reader(text)
-    for row in rows:
-        shares = dict(zip(header[4:], row[4:], strict=False))
-        if len(row) != len(header) or shares.get(row[1], "" if not row[1] else None) != row[3]:
-            return True
-    return False
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.touch()
+        for old in sorted(receipt.parent.iterdir(), key=os.path.getmtime)[:-_RECEIPTS_PER_FOLDER]:
+            old.unlink()

@@ -14,11 +14,9 @@ from typer import Argument, Option
 from soundscene.audio.clips import Clip, Excerpt, size_of
 from soundscene.audio.zones import find_zone, read_stamps
 from soundscene.base.errors import InputError, UsageError
-from soundscene.base.files import replacing, write_text
-from soundscene.base.outputs import Kind
 from soundscene.base.wording import counted
 from soundscene.cli import detecting, options, text
-from soundscene.cli.session import check_folder, check_output, network_files, say, session
+from soundscene.cli.session import check_folder, network_files, output_file, say, session
 from soundscene.data.formats.results import (
     event_lines,
     prediction_lines,
@@ -53,17 +51,16 @@ def predict(
     """
     with session(jobs, channel, scheduler) as run:
         model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
-        kind = Kind.LABELS if format == "dcase" else Kind.PREDICTIONS
-        check_output(output, kind, [model_file, *files], force)
+        saved = output_file(output, "prediction", [model_file, *files], force) if output else None
         clips = list(map(run.clip, files))
         classify = _suited_to(files, model.classify)
         results = _by_name(files, run.workers.map("Classifying", classify, clips, size_of))
         if format == "table":
             table = text.detection_table if model.is_detector else text.prediction_table
-            run.write(table(results), output)
+            run.write(table(results), saved)
         else:
             lines = prediction_lines(format, results, model.classes, detects=model.is_detector)
-            run.write(lines, output)
+            run.write(lines, saved)
 
 
 def timeline(
@@ -105,15 +102,15 @@ def timeline(
         if len(files) > 1 and (plot or format == "audacity"):
             option = "--plot" if plot else "--format audacity"
             raise UsageError(f"{option} takes one recording, got {len(files)}")
-        kind = Kind.LABELS if format in ("audacity", "raven") else Kind.TIMELINE
-        check_output(output, kind, [model_file, *files], force)
+        inputs = [model_file, *files]
+        saved = output_file(output, "timeline", inputs, force) if output else None
         if plot:
             from soundscene.report.figures import check_figure_path
 
             check_figure_path(plot)
             if output and output.resolve() == plot.resolve():
                 raise UsageError(f"{plot}: -o and --plot need a file each")
-            check_output(plot, Kind.FIGURE, [model_file, *files], force)
+        picture = output_file(plot, "plot", inputs, force) if plot else None
         stamps = read_stamps(files, *zones)
         starts = {str(file): stamp.start for file, stamp in zip(files, stamps, strict=True)}
         clips = list(map(run.clip, files))
@@ -122,19 +119,20 @@ def timeline(
         with resumable(output, job, follow, list[Segment], clips, run.workers) as found:
             results = list(_by_name(files, found))
             if format == "table":
-                run.write(text.segment_table(results, starts), output)
+                run.write(text.segment_table(results, starts), saved)
             else:
                 top = model.analysis.highest
-                run.write(segment_lines(format, results, top, starts, channel), output)
+                run.write(segment_lines(format, results, top, starts, channel), saved)
         if cut:
             from soundscene.report.cuts import cut_segments
 
             timelines = [(Excerpt(file, channel=channel), segments) for file, segments in results]
             say(f"Saved {counted(cut_segments(timelines, cut, force=force), 'file')} in {cut}.")
-        if plot:
-            from soundscene.report.timeline import plot_timeline
+        if picture:
+            from soundscene.report.figures import save_figure
+            from soundscene.report.timeline import timeline_figure
 
-            plot_timeline(model, clips[0], results[0][1], plot)
+            save_figure(timeline_figure(model, clips[0], results[0][1]), picture)
 
 
 def listen(
@@ -214,9 +212,9 @@ def explain(
 
         if file and is_folder(file):
             raise UsageError(f"{file}: is a folder, but one file is explained at a time")
-        check_output(output, Kind.REPORT, [model_file, file or model_file], force)
+        page = output_file(output, "report", [model_file, file or model_file], force)
         clip = run.clip(file) if file else None
-        write_text(output, explanation_page(load(model_file), title=model_file.name, clip=clip))
+        page.write(explanation_page(load(model_file), title=model_file.name, clip=clip))
         say(f"Saved {output}.")
 
 
@@ -244,9 +242,9 @@ def features(
         from soundscene.systems.table import find_system
 
         chosen, files = find_system(system, options.parse_pairs(settings)), audio_files(paths)
-        check_output(output, Kind.FEATURES, [*files, *network_files(chosen)], force)
+        saved = output_file(output, "features", [*files, *network_files(chosen)], force)
         usable, descriptors = extract_usable(list(map(run.clip, files)), chosen, run.workers)
-        with replacing(output) as file:
+        with saved.open() as file:
             np.savez(file, features=descriptors, files=[str(files[index]) for index in usable])
         say(f"Saved {output}: features of shape {descriptors.shape}.")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from soundscene.base.files import write_text
+from soundscene.base.outputs import OutputFile
 from soundscene.cli import options, text
 from soundscene.cli.session import say, session
 
@@ -16,6 +16,7 @@ def demo(
     ),
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
+    force: options.Force = False,
 ) -> None:
     """Try it all on synthetic scenes, with no download.
 
@@ -42,16 +43,18 @@ def demo(
             folder / "report.html",
         )
         claim_folder(folder)
+        OutputFile(model_file, "model", force)
+        page = OutputFile(report, "report", force)
         say(f"Generating synthetic scenes in {scenes}: {', '.join(SCENES)}.")
-        write_scenes(scenes, seed=seed)
-        unheard, walk = write_new_recordings(folder, seed=seed)
-        card, table = write_card(folder, seed=seed)
+        write_scenes(scenes, seed=seed, force=force)
+        unheard, walk = write_new_recordings(folder, seed=seed, force=force)
+        card, table = write_card(folder, seed=seed, force=force)
         system = find_system("default")
         corpus = describe(run.dataset(scenes), [system], run.workers, seed)
         model = training.train(corpus, system, run.workers, seed)
         [result] = cross_validate(corpus, [system], run.workers, seed)
-        model.measured_as(result.measured(model.classes)).save(model_file)
-        write_text(report, evaluation_page([result], title="Synthetic demo scenes", audio=True))
+        model.measured_as(result.measured(model.classes)).save(model_file, force=force)
+        page.write(evaluation_page([result], title="Synthetic demo scenes", audio=True))
         run.write(text.evaluation_summary(result))
         run.write(["\nThe sounds are synthetic: this accuracy says nothing of real audio.\n\n"])
         run.write(text.prediction_table((str(path), model.classify(path)) for path in unheard))

@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from soundscene.base.files import is_stream
-from soundscene.base.outputs import Kind
 from soundscene.cli import detecting, options, text
-from soundscene.cli.session import check_output, say, session
+from soundscene.cli.session import output_file, say, session
 
 
 def export(
@@ -25,7 +24,7 @@ def export(
     with session() as run:
         from soundscene.model import exporting
 
-        check_output(output, Kind.EXPORT, [model_file], force)
+        output_file(output, "export", [model_file], force)
         made = exporting.export(detecting.load_model(model_file, thresholds), output, force=force)
         window = f"{made.window_samples / made.sample_rate:g} s of mono at {made.sample_rate} Hz"
         facts = [

@@ -13,12 +13,12 @@ import typer
 
 from soundscene.audio.clips import Audio, Clip, Spectrogram, as_excerpt, path_of
 from soundscene.base.errors import InputError, Note, UsageError
-from soundscene.base.files import check_writable, write_text
-from soundscene.base.outputs import Kind, check_replaceable, remember, user_folder
+from soundscene.base.files import check_writable
+from soundscene.base.outputs import OutputFile, user_folder
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted, printable
 from soundscene.cli.options import parse_pairs
-from soundscene.data.read.audio_files import is_audio, is_file
+from soundscene.data.read.audio_files import is_file
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -65,11 +65,10 @@ class Session:
             self._skip(problem)
         return replace(dataset, clips=list(map(self.clip, dataset.clips)))
 
-    def write(self, lines: Iterable[str], output: Path | None = None) -> None:
+    def write(self, lines: Iterable[str], output: OutputFile | None = None) -> None:
         """Print lines as they come, or write them to a file once they are all there."""
         if output:
-            write_text(output, "".join(lines))
-            remember(output)
+            output.write("".join(lines))
             return
         for line in lines:
             if sys.stdout.isatty():
@@ -139,17 +138,12 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def check_output(output: Path | None, kind: Kind, inputs: Sequence[Clip], force: bool) -> None:
-    """Refuse an output that would destroy other work. Not even `force` replaces a recording."""
-    if output is None:
-        return
-    if is_file(output):
-        paths = filter(None, map(path_of, inputs))
-        if any(is_file(path) and output.samefile(path) for path in paths):
-            raise UsageError(f"{output}: is an input, so it cannot be the output too")
-        if is_audio(output):
-            raise UsageError(f"{output}: looks like a recording, so it is not replaced")
-    check_replaceable(output, kind, force=force)
+def output_file(path: Path, kind: str, inputs: Sequence[Clip], force: bool) -> OutputFile:
+    """Refuse an output that would destroy other work. Not even `force` replaces an input."""
+    paths = filter(None, map(path_of, inputs))
+    if is_file(path) and any(is_file(one) and path.samefile(one) for one in paths):
+        raise UsageError(f"{path}: is an input, so it cannot be the output too")
+    return OutputFile(path, kind, force)
 
 
 def check_folder(folder: Path, searched: Sequence[Path]) -> None:

@@ -11,11 +11,10 @@ from typer import Option
 
 from soundscene.audio.zones import find_zone
 from soundscene.base.errors import UsageError
-from soundscene.base.files import is_stream, write_text
-from soundscene.base.outputs import Kind
+from soundscene.base.files import is_stream
 from soundscene.base.wording import percent
 from soundscene.cli import detecting, options, text
-from soundscene.cli.session import check_output, say, session
+from soundscene.cli.session import output_file, say, session
 from soundscene.data.formats.cells import csv_line
 from soundscene.data.read.audio_files import audio_files
 
@@ -77,8 +76,9 @@ def summary(
 
         length, zones = interval_length(every), (find_zone(timezone), find_zone(recorder_timezone))
         model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
-        check_output(output, Kind.SUMMARY, [model_file, *files], force)
-        check_output(report, Kind.REPORT, [model_file, *files], force)
+        inputs = [model_file, *files]
+        table = output_file(output, "summary", inputs, force) if output else None
+        page = output_file(report, "report", inputs, force) if report else None
         if output and report and output.resolve() == report.resolve():
             raise UsageError(f"{report}: -o and --report need a file each")
         recordings = place(files, run.workers, site_by, *zones)
@@ -89,14 +89,13 @@ def summary(
         with resumable(kept, job, follow, Heard, clips, run.workers) as found:
             sites = by_site(recordings, found, length)
             result = Summary(model, sites, len(files) - sum(site.files for site in sites))
-            if report:
+            if page:
                 from soundscene.report.summary import summary_page
 
-                page = summary_page(result, title=title, audio=audio, channel=channel)
-                write_text(report, page)
+                page.write(summary_page(result, title=title, audio=audio, channel=channel))
                 say(f"Saved {report}.")
             lines = {"table": _table_lines, "csv": _csv_lines, "json": _json_lines}[format]
-            run.write(lines(result), output)
+            run.write(lines(result), table)
 
 
 def _csv_lines(summary: "Summary") -> Iterator[str]:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from soundscene.base.errors import UsageError, note
-from soundscene.base.files import is_stream, write_text
-from soundscene.base.outputs import Kind
+from soundscene.base.files import is_stream
 from soundscene.cli import detecting, options, text
-from soundscene.cli.session import check_output, network_files, say, session
+from soundscene.cli.session import network_files, output_file, say, session
 
 if TYPE_CHECKING:
     from soundscene.data.dataset import Dataset
@@ -54,7 +53,7 @@ def train(
         dataset = run.dataset(data, group_by, label_by, columns)
         say(text.class_list(dataset.class_counts()))
         dataset, [chosen] = _task(dataset, [system], changes, detect, unlabelled)
-        check_output(output, Kind.MODEL, [data, *network_files(chosen), *dataset.clips], force)
+        output_file(output, "model", [data, *network_files(chosen), *dataset.clips], force)
         corpus = describe(dataset, [chosen], run.workers, seed)
         model = training.train(corpus, chosen, run.workers, seed)
         model.save(output, force=force)
@@ -141,8 +140,8 @@ def evaluate(
         elif trained.is_detector:
             dataset = detecting.for_detection(dataset, unlabelled)
         inputs = [data, model or data, *network_files(*systems), *dataset.clips]
-        check_output(report, Kind.REPORT, inputs, force)
-        check_output(predictions, Kind.TESTS, inputs, force)
+        page = output_file(report, "report", inputs, force) if report else None
+        table = output_file(predictions, "evaluation", inputs, force) if predictions else None
         if report and predictions and report.resolve() == predictions.resolve():
             raise UsageError(f"{report}: --report and --predictions need a file each")
         by = [find_column(column, dataset.columns) for column in by or []]
@@ -156,12 +155,12 @@ def evaluate(
         if predictions:
             rows = [row for result in results for row in result.predictions()]
             lines = [rows[0], *(map(text.cell, row.values()) for row in rows)]
-            run.write(map(csv_line, lines), predictions)
+            run.write(map(csv_line, lines), table)
             say(f"Saved {predictions}.")
-        if report:
+        if page:
             from soundscene.report.pages import evaluation_page
 
-            write_text(report, evaluation_page(results, title=data.resolve().name, audio=audio))
+            page.write(evaluation_page(results, title=data.resolve().name, audio=audio))
             say(f"Saved {report}.")
 
 

@@ -15,7 +15,8 @@ from numpy.random import Generator
 
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import UsageError
-from soundscene.base.files import PathLike, replacing, write_text
+from soundscene.base.files import PathLike, write_text
+from soundscene.base.outputs import OutputFile
 from soundscene.data.formats.cells import csv_line
 from soundscene.data.formats.vocabulary import REST_COLUMN, UNHEARD
 from soundscene.data.read.audio_files import contents, is_folder
@@ -135,31 +136,36 @@ def claim_folder(folder: Path) -> None:
     notice = folder / "SYNTHETIC.md"
     if is_folder(folder) and contents(folder) and not notice.exists():
         raise UsageError(f"{folder}: is not empty: name a new folder for the demo")
-    write_text(notice, "`soundscene demo` generated these sounds. None is a real recording.\n")
+    if not notice.exists():
+        write_text(notice, "`soundscene demo` generated these sounds. None is a real recording.\n")
 
 
-def write_scenes(folder: PathLike, *, seed: int = 0) -> None:
+def write_scenes(folder: PathLike, *, seed: int = 0, force: bool = False) -> None:
     """Write one folder per scene, of 16-bit WAV clips named `recording_start_end` as in DCASE."""
     rng = np.random.default_rng(seed)
     for number, name in enumerate(SCENES * RECORDINGS_PER_SCENE, start=1):
         recording = scene(name, CLIP_SECONDS * CLIPS_PER_RECORDING, RATE, rng)
         for index, clip in enumerate(np.split(recording, CLIPS_PER_RECORDING)):
             start = index * CLIP_SECONDS
-            _write(Path(folder, name, f"a{number:03d}_{start}_{start + CLIP_SECONDS}.wav"), clip)
+            path = Path(folder, name, f"a{number:03d}_{start}_{start + CLIP_SECONDS}.wav")
+            _write(path, clip, force)
 
 
-def write_new_recordings(folder: PathLike, *, seed: int = 0) -> tuple[list[Path], Path]:
+def write_new_recordings(
+    folder: PathLike, *, seed: int = 0, force: bool = False
+) -> tuple[list[Path], Path]:
     """Write recordings for testing: one new clip per scene, and a walk through the scenes."""
     rng = np.random.default_rng([seed, 1])
     clips = [Path(folder, "new", f"{name}.wav") for name in SCENES]
     for path in clips:
-        _write(path, scene(path.stem, CLIP_SECONDS, RATE, rng))
+        _write(path, scene(path.stem, CLIP_SECONDS, RATE, rng), force)
     walk = Path(folder, "walk.wav")
-    _write(walk, np.concatenate([scene(name, rng.uniform(15, 30), RATE, rng) for name in SCENES]))
+    stretches = [scene(name, rng.uniform(15, 30), RATE, rng) for name in SCENES]
+    _write(walk, np.concatenate(stretches), force)
     return clips, walk
 
 
-def write_card(folder: PathLike, *, seed: int = 0) -> tuple[Path, Path]:
+def write_card(folder: PathLike, *, seed: int = 0, force: bool = False) -> tuple[Path, Path]:
     """Write two days of a recorder that wakes each hour, and a table that labels a few hours.
 
     A table that is already there is kept, as `label` may have added to it.
@@ -168,7 +174,7 @@ def write_card(folder: PathLike, *, seed: int = 0) -> tuple[Path, Path]:
     rows, counts = [["path", "start", "end", "label", REST_COLUMN]], Counter[str]()
     for day, hour in product((1, 2), range(24)):
         name, path = _scene_at(day, hour), card / f"2024050{day}_{hour:02d}0000.wav"
-        _write(path, scene(name, _CARD_SECONDS, RATE, rng))
+        _write(path, scene(name, _CARD_SECONDS, RATE, rng), force)
         counts[name] += 1
         if counts[name] <= _LABELS_PER_SCENE:
             rows.append([f"{card.name}/{path.name}", "0", str(_CARD_SECONDS), name, UNHEARD])
@@ -186,8 +192,7 @@ def _scene_at(day: int, hour: int) -> str:
     return "birdsong" if hour in (4, 5, 6, 7, 20) else "seashore"
 
 
-def _write(path: Path, samples: Floats) -> None:
+def _write(path: Path, samples: Floats, force: bool) -> None:
     wav = io.BytesIO()
     soundfile.write(wav, samples, RATE, format="WAV", subtype="PCM_16")
-    with replacing(path) as file:
-        file.write(wav.getvalue())
+    OutputFile(path, "sound", force).write(wav.getvalue())

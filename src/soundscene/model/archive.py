@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from soundscene.base.errors import InputError, UsageError
-from soundscene.base.files import PathLike, replacing
+from soundscene.base.files import PathLike
+from soundscene.base.outputs import OutputFile
 from soundscene.features.network import NetworkFile
 from soundscene.model.migration import MIGRATIONS
 
@@ -33,12 +34,12 @@ class _Manifest(msgspec.Struct):
     model: msgspec.Raw = msgspec.Raw(b"null")
 
 
-def write_archive(path: PathLike, record: object) -> None:
+def write_archive(output: OutputFile, record: object) -> None:
     """Save a record. Equal records give equal bytes."""
     members = _encode(record)
     members[_CHECKSUM] = _checksum(members)
-    _check_size(path, sum(map(len, members.values())))
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    _check_size(output.path, sum(map(len, members.values())))
+    with output.open() as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from soundscene.audio.clips import Audio
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError, UsageError
-from soundscene.base.files import PathLike, replacing
-from soundscene.base.outputs import Kind, check_replaceable
+from soundscene.base.files import PathLike
+from soundscene.base.outputs import OutputFile
 from soundscene.features.views import Views
 from soundscene.model.analysis import AudioAnalysis, is_dither
 from soundscene.model.decisions import Sigmoid
@@ -52,7 +52,7 @@ def export(model: Model, path: PathLike, *, force: bool = False) -> Export:
     from soundscene.tracing.graph import Port
     from soundscene.tracing.rules import traced_input
 
-    check_replaceable(path, Kind.EXPORT, force=force)
+    output = OutputFile(path, "export", force)
     if not isinstance(analysis := model.analysis, AudioAnalysis):
         raise UsageError("a model of spectrograms cannot be exported, as it has no front end")
     probes = list(_probes(round(analysis.window * analysis.rate), analysis.rate))
@@ -66,8 +66,7 @@ def export(model: Model, path: PathLike, *, force: bool = False) -> Export:
     content = graph.SerializeToString()
     if not _agrees(content, model, analysis.rate, probes):
         raise InputError(f"{path}: was not written, as ONNX Runtime gave other verdicts with it")
-    with replacing(path) as file:
-        file.write(content)
+    output.write(content)
     products = waveform.graph.multiply_accumulates(outputs)
     return Export(len(content), analysis.rate, len(probes[0]), products)
 

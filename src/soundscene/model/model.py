@@ -14,7 +14,7 @@ from soundscene.audio.levels import decibels, envelope
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError, SoundsceneError, UsageError, note, some
 from soundscene.base.files import PathLike
-from soundscene.base.outputs import Kind, check_replaceable
+from soundscene.base.outputs import OutputFile
 from soundscene.base.parallel import Workers
 from soundscene.features.network import NetworkFile
 from soundscene.model.analysis import Analysis
@@ -147,9 +147,8 @@ class Model(Frozen, frozen=True):
         return Stream(rate, self.describer, self._hop(hop), self._judge)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the model file, whole or not at all. Only `force` replaces other files."""
-        check_replaceable(path, Kind.MODEL, force=force)
-        write_archive(path, self)
+        """Write the model file, whole or not at all. Only `force` replaces other work."""
+        write_archive(OutputFile(path, "model", force), self)
         for network in self.system.networks:
             beside = Path(path).with_name(str(network))
             if not beside.is_file() or NetworkFile(beside) != network:

@@ -18,6 +18,8 @@ from soundscene.papers.filter_bank import (
 )
 from soundscene.report.figures import GREY, INK, PALETTE, draw_filters, hertz_axis, new_figure
 
+FIGURES = "figure-2-splitting", "figure-3-banks", "figure-4-sizes"
+
 
 def report(results: Results) -> tables.Report:
     """Table 1, and Figures 2, 3 and 4."""
@@ -32,12 +34,8 @@ def report(results: Results) -> tables.Report:
         "banks": banks,
         "published": PUBLISHED,
     }
-    figures = {
-        "figure-2-splitting": _splitting(results.splitting),
-        "figure-3-banks": _banks(results.banks),
-        "figure-4-sizes": _sizes(results.sweep),
-    }
-    return tables.Report(list(_blocks(results)), data, figures)
+    drawn = _splitting(results.splitting), _banks(results.banks), _sizes(results.sweep)
+    return tables.Report(list(_blocks(results)), data, dict(zip(FIGURES, drawn, strict=True)))
 
 
 def _blocks(results: Results) -> Iterator[str]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from soundscene.audio.clips import Clip
 from soundscene.base.errors import UsageError
-from soundscene.base.files import PathLike, write_text
-from soundscene.base.outputs import Kind, check_replaceable
+from soundscene.base.files import PathLike
+from soundscene.base.outputs import OutputFile
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset, dataset_of
 from soundscene.papers import filter_bank, filter_bank_report, wavelet, wavelet_report
@@ -16,9 +16,9 @@ from soundscene.papers.experiment import Changes
 from soundscene.papers.tables import Report
 from soundscene.report.figures import save_figure
 
-_PAPERS: dict[str, tuple[Callable[..., Any], Callable[[Any], Report]]] = {
-    "mfdwc": (wavelet.run, wavelet_report.report),
-    "filter-bank": (filter_bank.run, filter_bank_report.report),
+_PAPERS: dict[str, tuple[Callable[..., Any], Callable[[Any], Report], Iterable[str]]] = {
+    "mfdwc": (wavelet.run, wavelet_report.report, wavelet_report.FIGURES),
+    "filter-bank": (filter_bank.run, filter_bank_report.report, filter_bank_report.FIGURES),
 }
 
 
@@ -40,7 +40,7 @@ def reproduce(
 
     `folder` gets `tables.md`, `results.json` and the figures. `groups` and `folds` are as in
     `evaluate`. `test` is an evaluation set: (clips, labels) or (clips, labels, groups). Each of the
-    `settings` changes every system that has it. `force` replaces files that are not ours.
+    `settings` changes every system that has it. `force` replaces files that were changed.
     """
     if test is not None and not (isinstance(test, tuple) and len(test) in (2, 3)):
         raise UsageError("test must be a tuple: (clips, labels) or (clips, labels, groups)")
@@ -65,14 +65,14 @@ def reproduce_on(
     """`reproduce` for data sets that have been read."""
     if paper not in _PAPERS:
         raise UsageError(f"no paper {paper!r}; there are: {', '.join(_PAPERS)}")
-    for name in ("tables.md", "results.json"):
-        check_replaceable(Path(folder, name), Kind.PAPER, force=force)
-    run, report_on = _PAPERS[paper]
+    run, report_on, figures = _PAPERS[paper]
+    names = ["tables.md", "results.json", *(f"{name}.png" for name in figures)]
+    outputs = {name: OutputFile(Path(folder, name), "paper", force) for name in names}
     report = report_on(run(development, evaluation, settings, workers, seed))
     tables = "\n\n".join(report.blocks) + "\n"
     results = {"paper": paper, "seed": seed, **report.results}
-    write_text(Path(folder, "tables.md"), tables)
-    write_text(Path(folder, "results.json"), json.dumps(results) + "\n")
+    outputs["tables.md"].write(tables)
+    outputs["results.json"].write(json.dumps(results) + "\n")
     for name, figure in report.figures.items():
-        save_figure(figure, Path(folder, f"{name}.png"))
+        save_figure(figure, outputs[f"{name}.png"])
     return tables

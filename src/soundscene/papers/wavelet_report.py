@@ -23,6 +23,8 @@ from soundscene.report.figures import PALETTE, draw_confusion, most_confused, ne
 
 _WAVEFORM_POINTS = 1000
 
+FIGURES = "figure-1-features", "figure-3-confusions"
+
 
 def report(results: Results) -> tables.Report:
     """Tables 2 and 3 beside the published ones, and Figures 1 and 3."""
@@ -32,11 +34,8 @@ def report(results: Results) -> tables.Report:
         "published": {name: row._asdict() for name, row in (TABLE_2 | TABLE_3).items()},
     }
     compared = [results.development[name].result for name in FIGURE_3]
-    figures = {
-        "figure-1-features": _features(results.portraits),
-        "figure-3-confusions": _confusions(compared),
-    }
-    return tables.Report(list(_blocks(results)), data, figures)
+    drawn = _features(results.portraits), _confusions(compared)
+    return tables.Report(list(_blocks(results)), data, dict(zip(FIGURES, drawn, strict=True)))
 
 
 def _blocks(results: Results) -> Iterator[str]:

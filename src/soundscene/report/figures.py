@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 from soundscene.audio.clips import Spectrogram
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import UsageError
-from soundscene.base.files import PathLike, replacing
+from soundscene.base.files import PathLike
+from soundscene.base.outputs import OutputFile
 from soundscene.base.wording import shortened
 from soundscene.evaluation.result import Evaluation
 from soundscene.report.fonts import choose_fonts
@@ -43,11 +44,9 @@ def check_figure_path(path: PathLike) -> str:
     return format
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
-    """Write a figure, whole or not at all, in the format that its extension names."""
-    content = render(figure, check_figure_path(path))
-    with replacing(path) as file:
-        file.write(content)
+def save_figure(figure: Figure, output: OutputFile) -> None:
+    """Write a figure in the format that its file's extension names."""
+    output.write(render(figure, check_figure_path(output.path)))
 
 
 def render(figure: Figure, format: str) -> bytes:

@@ -11,7 +11,6 @@ from matplotlib.patches import Patch
 
 from soundscene.audio.clips import Clip, Excerpt, path_of
 from soundscene.base.arrays import Floats
-from soundscene.base.files import PathLike
 from soundscene.model.analysis import header_of
 from soundscene.model.editing import spectrogram_of
 from soundscene.model.model import Model
@@ -24,12 +23,6 @@ _MOST_COLUMNS = 480
 _MOST_LANES = 16
 _OTHERS = "(other classes)"
 _HATCHING: dict[str, Any] = {"edgecolor": "white", "hatch": "////", "lw": 0}
-
-
-def plot_timeline(model: Model, clip: Clip, segments: Sequence[Segment], path: PathLike) -> None:
-    """Save a picture of a clip's segments, in the format that the extension of `path` names."""
-    figures.check_figure_path(path)
-    figures.save_figure(timeline_figure(model, clip, segments), path)
 
 
 def timeline_figure(model: Model, clip: Clip, segments: Sequence[Segment]) -> Figure:

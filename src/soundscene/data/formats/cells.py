@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from soundscene.base.errors import InputError
-from soundscene.data.formats.vocabulary import AUDIO_SUFFIXES
+from soundscene.base.files import AUDIO_SUFFIXES
 
 MOST_BYTES = 100_000_000
 MOST_TITLE_ROWS = 100

@@ -5,14 +5,6 @@ A heading is given as `cells.heading` reduces it: no case, spaces or punctuation
 
 import re
 
-AUDIO_SUFFIXES = frozenset(
-    {
-        *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".caf"),
-        *(".flac", ".wv", ".ape", ".ogg", ".oga", ".opus", ".mp2", ".mp3", ".m4a", ".m4b"),
-        *(".aac", ".ac3", ".amr", ".wma", ".mka", ".mp4", ".m4v", ".mov", ".mkv", ".webm"),
-        *(".avi", ".3gp", ".mpg", ".mpeg", ".mts", ".m2ts", ".ogv", ".wmv", ".flv"),
-    }
-)
 TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".ann", ".lab", ".segments"})
 JSON_LINES_SUFFIXES = frozenset({".jsonl", ".ndjson"})
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})

@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from soundscene.base.files import PathLike
-from soundscene.data.formats.vocabulary import AUDIO_SUFFIXES
+from soundscene.base.files import AUDIO_SUFFIXES, PathLike
 
 # What macOS, Windows and Synology leave on a card, a disk or in an archive.
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"})

@@ -39,7 +39,10 @@ def test_the_csv_splits_at_midnight_and_at_summer_time(model, model_file, cards)
     assert sum(float(row["seconds"]) for row in rows) == pytest.approx(40)
     rain = 10 * math.log10(WALK[: 15 * RATE].var())
     assert float(rows[0]["interval_level_dbfs"]) == pytest.approx(rain, abs=0.1)
-    assert not done.stderr
+    assert done.stderr.splitlines() == [
+        f"Site pond: 1 file, 2024-03-30, in {cards / 'pond'}",
+        f"Site wood: 1 file, 2024-03-31, in {cards / 'wood'}",
+    ]
 
 
 def test_python_gives_the_rows_of_json_and_bad_files_are_named(model, model_file, cards):
@@ -82,3 +85,19 @@ def test_a_timeline_ends_with_the_clock_time_and_the_level(model_file, cards):
     assert (rain["clock_time"], untimed["clock_time"]) == ("2024-03-30T23:59:45.000+01:00", "")
     assert silence["level_dbfs"] == "-160.0"
     assert "walk.wav: no clock time" in done.stderr
+
+
+def test_time_expanded_files_give_real_seconds_and_real_frequencies(model, model_file, tmp_path):
+    rain = sound("rain", 3)
+    for second in (35, 45, 55):
+        soundfile.write(path := tmp_path / f"20240601_2159{second}Z.wav", rain, RATE // 10)
+        guano = f"GUANO|Version: 1.0\nTE: 10\nSamplerate: {RATE}\n".encode().ljust(64)
+        content = path.read_bytes()[8:] + b"guan" + len(guano).to_bytes(4, "little") + guano
+        path.write_bytes(b"RIFF" + len(content).to_bytes(4, "little") + content)
+    options = "--format", "json", "--recorder-timezone", "UTC+1", "--override-zone"
+    rows = json_lines(run("summary", model_file, tmp_path, *options).stdout)
+    heard = [(row["start"], row["label"], row["seconds"]) for row in rows if row["seconds"]]
+    assert heard == [("2024-06-01T21:00:00+01:00", "rain", 9)]
+    run("timeline", model_file, path, "--cut", cut := tmp_path.with_name(f"{tmp_path.name}-cut"))
+    [info] = map(soundfile.info, cut.glob("rain/*.wav"))
+    assert (info.samplerate, info.duration) == (RATE, 3)

@@ -16,6 +16,7 @@ from matplotlib.image import imread
 from support import COMMAND, RATE, run, sound, tone
 
 import soundscene
+from soundscene.audio.zones import Zones
 from soundscene.base.parallel import Workers
 from soundscene.data.read.audio_files import audio_files
 from soundscene.labelling.server import create_app, listen
@@ -67,7 +68,7 @@ def table(card):
 @pytest.fixture
 def open_page(card, table):
     def opened(paths=(card,), settings=(("window", 1),), channel=None):
-        system, zones = find_system("default", dict(settings)), (None, None)
+        system, zones = find_system("default", dict(settings)), Zones()
         sat = sitting(audio_files(paths), table, system, Workers(), channel, zones, 0)
         return Page(*stack.enter_context(sat))
 

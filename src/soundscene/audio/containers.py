@@ -65,6 +65,12 @@ def wav_chunk(file: BinaryIO, name: bytes) -> bytes:
     return _read(file, offset + 8, min(chunks.at(offset)[1], _SEARCHED_BYTES))
 
 
+def guano_fields(file: BinaryIO) -> dict[str, str]:
+    """A WAV file's GUANO metadata, which is lines of `name: value`."""
+    lines = wav_chunk(file, b"guan").decode(errors="replace").replace("\0", "").splitlines()
+    return {name.strip(): text.strip() for name, _, text in (one.partition(":") for one in lines)}
+
+
 def aiff_length(file: BinaryIO) -> tuple[Length, Patch | None]:
     """The same for an AIFF file, with the true size if its own is stale."""
     chunks = _Chunks(file, "big")

@@ -1,5 +1,6 @@
 """Any audio clip as blocks of samples. A file's content decides how it is read, not its name."""
 
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -17,6 +18,7 @@ from soundscene.audio.containers import (
     Length,
     Patch,
     aiff_length,
+    guano_fields,
     is_short_unbroken_ogg,
     ogg_length,
     ogg_links,
@@ -59,6 +61,7 @@ class Source:
 def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Iterator[Source]:
     """Open a clip. Its blocks are (samples, channels) arrays of int16, int32 or float32.
 
+    A time-expanded file has the rate at which it was recorded, so its seconds and hertz are real.
     For a `glance` at the header, the decoder is the quickest to open and not the quickest to read.
     """
     if isinstance(clip, Audio):
@@ -66,39 +69,50 @@ def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Ite
         yield Source(clip.sample_rate, len(frames) / clip.sample_rate, 0.0, iter([frames]))
         return
     excerpt = as_excerpt(clip)
-    decoder, damage = _decoder_for(Path(excerpt.path), glance)
+    decoder, damage, guano = _decoder_for(Path(excerpt.path), glance)
     with closing(decoder):
-        check_format(name_of(clip), decoder.rate, decoder.channels)
+        factor = _expansion(guano, decoder.rate)
+        rate, length = round(decoder.rate * factor), decoder.seconds and decoder.seconds / factor
+        name = name_of(clip) + (f" (time-expanded {factor:g} times)" if factor != 1 else "")
+        check_format(name, rate, decoder.channels)
         if excerpt.channel is not None and not 1 <= excerpt.channel <= decoder.channels:
             raise InputError(
                 f"{clip}: has no channel {excerpt.channel}, only {decoder.channels} (from 1)"
             )
-        end = min(filter(None, (excerpt.end, decoder.seconds)), default=None)
+        end = min(filter(None, (excerpt.end, length)), default=None)
         seconds = None if end is None else max(0.0, end - excerpt.start)
-        yield Source(decoder.rate, seconds, excerpt.start, _blocks(decoder, excerpt, damage))
+        yield Source(rate, seconds, excerpt.start, _blocks(decoder, rate, excerpt, damage))
 
 
-def _blocks(decoder: Decoder, excerpt: Excerpt, damage: str) -> Iterator[NDArray[Any]]:
-    position = round(excerpt.start * decoder.rate)
-    stop = None if excerpt.end is None else round(excerpt.end * decoder.rate)
+def _expansion(guano: dict[str, str], rate: int) -> float:
+    """How many times slower than life a file plays at the `rate` in its header."""
+    is_restored = guano.get("Samplerate") == str(rate)  # That field is the real rate.
+    factor = re.fullmatch(r"\d{1,4}(\.\d+)?", guano.get("TE", ""))
+    return float(factor[0]) or 1.0 if factor and not is_restored else 1.0
+
+
+def _blocks(decoder: Decoder, rate: int, excerpt: Excerpt, damage: str) -> Iterator[NDArray[Any]]:
+    position = round(excerpt.start * rate)
+    stop = None if excerpt.end is None else round(excerpt.end * rate)
     channels = slice(excerpt.channel - 1, excerpt.channel) if excerpt.channel else slice(None)
     if damage:
         note(f"{excerpt.path}: {damage}")
     for block in decoder.blocks(position, stop):
         position += len(block)
         yield block[:, channels]
-    if stop is not None and (missing := (stop - position) / decoder.rate) > 1:
+    if stop is not None and (missing := (stop - position) / rate) > 1:
         note(f"{excerpt}: the file ends {missing:.1f} s sooner; times are in seconds")
 
 
-def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str]:
-    """The right decoder for a file, and what to tell the user of any damage."""
+def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str, dict[str, str]]:
+    """The right decoder for a file, what to tell the user of any damage, and its GUANO fields."""
     try:
         version = _version_of(path)
         with path.open("rb") as file:
             magic, _, form = file.read(4), file.read(4), file.read(4)
             is_wav = magic in WAV_MAGIC and form == b"WAVE"  # AVI begins in the same way.
             length, is_plain, patch, links = Length.RIGHT, False, None, []
+            guano = guano_fields(file) if is_wav else {}
             if is_wav:
                 length = wav_length(file)
                 is_plain = length is not Length.STALE
@@ -110,7 +124,7 @@ def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str]:
                     length is Length.RIGHT and len(links) == 1 and is_short_unbroken_ogg(file)
                 )
         if is_plain and (decoder := _sndfile_decoder(path, magic, patch, glance)):
-            return decoder, length.value
+            return decoder, length.value, guano
     except OSError as error:
         raise InputError(f"{path}: cannot be opened: {error.strerror}") from error
     if not magic:
@@ -121,9 +135,9 @@ def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str]:
     from soundscene.audio.ffmpeg import FFmpegDecoder, wav_media
 
     if len(links) > 1:
-        return ChainDecoder(version), length.value
+        return ChainDecoder(version), length.value, guano
     media = wav_media(version, length) if is_wav else Media(version, _DEMUXERS.get(magic))
-    return FFmpegDecoder(media), length.value
+    return FFmpegDecoder(media), length.value, guano
 
 
 def _version_of(path: Path) -> FileVersion:

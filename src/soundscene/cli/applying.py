@@ -12,7 +12,8 @@ from typing import Annotated, Literal, TypeVar
 from typer import Argument, Option
 
 from soundscene.audio.clips import Clip, Excerpt, size_of
-from soundscene.audio.zones import find_zone, read_stamps
+from soundscene.audio.timestamps import read_timestamps
+from soundscene.audio.zones import find_zones
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.wording import counted
 from soundscene.cli import detecting, options, text
@@ -83,6 +84,7 @@ def timeline(
     smoothing: options.Smoothing = None,
     timezone: options.Timezone = None,
     recorder_timezone: options.RecorderTimezone = None,
+    override_zone: options.OverrideZone = False,
     channel: options.Channel = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -95,7 +97,7 @@ def timeline(
     with session(jobs, channel, scheduler) as run:
         from soundscene.cli.journal import resumable
 
-        zones = find_zone(timezone), find_zone(recorder_timezone)
+        zones = find_zones(timezone, recorder_timezone, override_zone)
         model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
         if cut:
             check_folder(cut, paths)
@@ -111,7 +113,7 @@ def timeline(
             if output and output.resolve() == plot.resolve():
                 raise UsageError(f"{plot}: -o and --plot need a file each")
         picture = output_file(plot, "plot", inputs, force) if plot else None
-        stamps = read_stamps(files, *zones)
+        stamps = read_timestamps(files, zones)
         starts = {str(file): stamp.start for file, stamp in zip(files, stamps, strict=True)}
         clips = list(map(run.clip, files))
         follow = _suited_to(files, partial(model.timeline, smoothing=smoothing))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option, launch
 
-from soundscene.audio.zones import find_zone
+from soundscene.audio.zones import find_zones
 from soundscene.base.errors import UsageError
 from soundscene.base.wording import counted
 from soundscene.cli import options, text
@@ -23,6 +23,7 @@ def label(
     settings: options.Set = None,
     timezone: options.Timezone = None,
     recorder_timezone: options.RecorderTimezone = None,
+    override_zone: options.OverrideZone = False,
     channel: options.Channel = None,
     port: Annotated[
         int, Option(min=0, max=65535, metavar="N", help="The port. Default: any free one.")
@@ -43,7 +44,7 @@ def label(
         run.use_cache(cache, unless=no_cache)
         if output.suffix.lower() != ".csv":
             raise UsageError(f"{output}: the table's name must end in .csv")
-        zones = find_zone(timezone), find_zone(recorder_timezone)
+        zones = find_zones(timezone, recorder_timezone, override_zone)
         from soundscene.labelling.server import listen
         from soundscene.labelling.sitting import sitting
         from soundscene.systems.table import find_system

@@ -111,6 +111,12 @@ RecorderTimezone: TypeAlias = Annotated[
         "Default: --timezone.",
     ),
 ]
+OverrideZone: TypeAlias = Annotated[
+    bool,
+    Option(
+        "--override-zone", help="Use --recorder-timezone even for files that name another zone."
+    ),
+]
 Jobs: TypeAlias = Annotated[
     int | None,
     Option("--jobs", "-j", min=1, metavar="N", help="Files at once. Default: one per core."),

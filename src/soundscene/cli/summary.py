@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from soundscene.audio.zones import find_zone
+from soundscene.audio.zones import find_zones
 from soundscene.base.errors import UsageError
 from soundscene.base.files import is_stream
 from soundscene.base.wording import percent
@@ -55,6 +55,7 @@ def summary(
     ] = None,
     timezone: options.Timezone = None,
     recorder_timezone: options.RecorderTimezone = None,
+    override_zone: options.OverrideZone = False,
     thresholds: options.Thresholds = None,
     smoothing: options.Smoothing = None,
     channel: options.Channel = None,
@@ -71,17 +72,20 @@ def summary(
         from soundscene.cli.journal import resumable
         from soundscene.summary.hearing import Heard, hear
         from soundscene.summary.intervals import interval_length
-        from soundscene.summary.sites import place
+        from soundscene.summary.sites import place, site_lines
         from soundscene.summary.summary import Summary, by_site
 
-        length, zones = interval_length(every), (find_zone(timezone), find_zone(recorder_timezone))
+        length = interval_length(every)
+        zones = find_zones(timezone, recorder_timezone, override_zone)
         model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
         inputs = [model_file, *files]
         table = output_file(output, "summary", inputs, force) if output else None
         page = output_file(report, "report", inputs, force) if report else None
         if output and report and output.resolve() == report.resolve():
             raise UsageError(f"{report}: -o and --report need a file each")
-        recordings = place(files, run.workers, site_by, *zones)
+        recordings = place(files, run.workers, site_by, zones)
+        for line in site_lines(recordings):
+            say(line)
         clips = [run.clip(one.path) for one in recordings]
         follow = partial(hear, model, smoothing=smoothing)
         job = f"summary {model.checksum()} {smoothing}"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 from statistics import median_low
 
+from soundscene.audio.zones import Zones
 from soundscene.base.parallel import Workers
 from soundscene.labelling.accuracy import measure
 from soundscene.labelling.background import Background
@@ -58,7 +58,7 @@ def sitting(
     system: System,
     workers: Workers,
     channel: int | None,
-    zones: tuple[tzinfo | None, tzinfo | None],
+    zones: Zones,
     seed: int,
 ) -> Iterator[tuple[Desk, View]]:
     """A desk and its view, with the background work running."""

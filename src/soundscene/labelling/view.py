@@ -1,11 +1,11 @@
 """All that the page shows, as plain data."""
 
 from collections import Counter
-from datetime import tzinfo
 from pathlib import Path
 
 from soundscene.audio.clips import Excerpt
-from soundscene.audio.zones import clock_text, read_stamps
+from soundscene.audio.timestamps import read_timestamps
+from soundscene.audio.zones import Zones, clock_text
 from soundscene.base.errors import held_notes
 from soundscene.base.wording import printable
 from soundscene.data.groups import shared_depth
@@ -21,9 +21,7 @@ _MOST_PROBLEMS = 5
 class View:
     """Describes a desk. `zones` are the zone to show times in, and the recorder's."""
 
-    def __init__(
-        self, desk: Desk, background: Background, zones: tuple[tzinfo | None, tzinfo | None]
-    ) -> None:
+    def __init__(self, desk: Desk, background: Background, zones: Zones) -> None:
         self._desk, self._background, self._zones = desk, background, zones
         self._marks = list(frequency_marks(desk.pool.analysis).items())
         folders = {Path(window.path).parent.parts for window in desk.pool.offered}
@@ -82,7 +80,7 @@ class View:
     def _locate(self, windows: list[Excerpt]) -> None:
         """Find where and when some windows were recorded."""
         with held_notes():  # The page shows a missing time, and `summary` reports other problems.
-            stamps = read_stamps([Path(window.path) for window in windows], *self._zones)
+            stamps = read_timestamps([Path(window.path) for window in windows], self._zones)
         for window, stamp in zip(windows, stamps, strict=True):
             depth = self._depth - len(Path(window.path).parts)
             self._places[window] = {

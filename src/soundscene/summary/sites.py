@@ -3,22 +3,20 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import datetime, tzinfo
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from soundscene.audio.stamps import Stamp
-from soundscene.audio.zones import read_stamps, with_fixed_offset
+from soundscene.audio.timestamps import Timestamp, read_timestamps
+from soundscene.audio.zones import Zones, with_fixed_offset
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
+from soundscene.base.wording import counted
 from soundscene.model.analysis import header_of
-
-_Folder: TypeAlias = tuple[str, ...]
-
-_DATE = r"(?:19|20)\d\d(?:[01]\d[0-3]\d|[-_./][01]\d[-_./][0-3]\d|-[01]\d(?=/))"
-_DATE_IN_PATH = re.compile(rf"(?:(?<=/){_DATE}[-_ ]|[-_ ]?(?<![^\W_]){_DATE}(?![^\W_]))")
-_CARD_FOLDER = "data"  # Song Meters write into it.
+from soundscene.summary.site_conflicts import File, Site, divided, numbered_pieces
+from soundscene.summary.site_folders import Folder, has_words, site_folders
 
 
 class Recording(NamedTuple):
@@ -30,78 +28,106 @@ class Recording(NamedTuple):
 
 
 def place(
-    files: Sequence[Path],
-    workers: Workers,
-    site_by: str | None = None,
-    zone: tzinfo | None = None,
-    recorder_zone: tzinfo | None = None,
+    files: Sequence[Path], workers: Workers, site_by: str | None, zones: Zones
 ) -> list[Recording]:
-    """The files that have a time and a site, in the order of both. The others are reported."""
-    stamps = {}
-    for file, stamp in zip(
-        files, read_stamps(files, zone, recorder_zone, untimed=False), strict=True
-    ):
-        if stamp.start:
-            stamps[file] = stamp
-        else:
-            workers.report(_why_untimed(file, stamp))
+    """The files that have a time and a site, in the order of both. The others are reported.
+
+    A site is a `folder`, a recorder's `serial`, or a pattern's match in the path. By default it
+    is the folder, joined to others or divided as its files show.
+    """
+    stamps = dict(zip(files, read_timestamps(files, zones, untimed=False), strict=True))
+    starts = {file: stamp.start for file, stamp in stamps.items() if stamp.start}
+    for file in (one for one in stamps if one not in starts):
+        workers.report(_why_untimed(file, stamps[file]))
+    if site_by == "serial":
+        names = {file: stamps[file].serial or stamps[file].prefix for file in starts}
+    elif site_by in (None, "folder"):
+        names = _by_folder(_with_folders(starts, stamps), workers, by_files=site_by is None)
+    else:
+        names = {file: _match(site_by or "", file) for file in starts}
     sites = defaultdict(list)
-    for file, site in site_names(stamps, site_by).items():
-        if site and (start := stamps[file].start):
-            sites[site].append(Recording(file, site, start))
+    for file, site in names.items():
+        if site:
+            sites[site].append(Recording(file, site, starts[file]))
         else:
             lack = "recorder's serial number" if site_by == "serial" else f"match for {site_by}"
             workers.report(InputError(f"{file}: has no {lack} to name its site"))
     return [one for site in sorted(sites) for one in _on_one_clock(sites[site])]
 
 
-def site_names(stamps: dict[Path, Stamp], site_by: str | None = None) -> dict[Path, str]:
-    """Each file's site: its `folder`, its recorder's `serial`, or a pattern's match in its path.
-
-    By default it is the folder, which is divided among its recorders if it has several. A file
-    with no serial number or no match gets an empty name.
-    """
-    if site_by == "serial":
-        return {file: stamp.serial or stamp.prefix for file, stamp in stamps.items()}
-    if site_by not in (None, "folder"):
-        return {file: _match(site_by or "", file) for file in stamps}
-    folders = {parent: _undated(parent) for parent in {file.parent for file in stamps}}
-    names = _shortest_names(set(folders.values()))
-    sites = {file: names[folders[file.parent]] for file in stamps}
-    return sites if site_by else _by_recorder(sites, stamps)
+def site_lines(recordings: Sequence[Recording]) -> Iterator[str]:
+    """A line for each site that `place` found, for the user to check."""
+    for site, group in groupby(recordings, lambda one: one.site):
+        own = list(group)
+        folders = list(dict.fromkeys(str(one.path.parent) for one in own))
+        days = " to ".join(dict.fromkeys(str(one.began.date()) for one in (own[0], own[-1])))
+        yield f"Site {site}: {counted(len(own), 'file')}, {days}, in {some(folders, 2)}"
 
 
-def _by_recorder(folders: dict[Path, str], stamps: dict[Path, Stamp]) -> dict[Path, str]:
-    """Recorders differ in serial number, or in the prefix of files that begin at the same time."""
-    serials, prefixes = defaultdict(set), defaultdict(set)
-    for file, stamp in stamps.items():
-        serials[folders[file]].add(stamp.serial)
-        prefixes[folders[file], stamp.start].add(stamp.prefix)
-    by_prefix = {folder for (folder, _), own in prefixes.items() if len(own - {""}) > 1}
-
-    def site(folder: str, stamp: Stamp) -> str:
-        if len(serials[folder] - {""}) > 1:
-            return f"{folder}/{stamp.serial or stamp.prefix}".rstrip("/")
-        return f"{folder}/{stamp.prefix}".rstrip("/") if folder in by_prefix else folder
-
-    return {file: site(folders[file], stamp) for file, stamp in stamps.items()}
-
-
-def _undated(folder: Path) -> _Folder:
-    """A folder's path without dates, as recorders and people make one for each day or visit."""
-    path = Path(os.path.abspath(folder)).as_posix()  # noqa: PTH100 - Links keep their names.
-    parts = [part for part in _DATE_IN_PATH.sub("", f"{path}/").split("/") if part] or ["/"]
-    is_card = len(parts) > 1 and parts[-1].lower() == _CARD_FOLDER
-    return tuple(parts[:-1] if is_card else parts)
+def _with_folders(starts: dict[Path, datetime], stamps: dict[Path, Timestamp]) -> list[File]:
+    parents = {file.parent for file in starts}
+    folders = {one: Path(os.path.abspath(one)).parts for one in parents}  # noqa: PTH100 - Links keep their names.
+    days = defaultdict(set)
+    for file, start in starts.items():
+        days[folders[file.parent]].add(start.date())
+    places = site_folders(days)
+    zone = next((start.tzinfo for start in starts.values() if start.tzinfo), UTC)
+    return [
+        File(
+            file,
+            folders[file.parent],
+            places[folders[file.parent]],
+            stamps[file],
+            start.replace(tzinfo=start.tzinfo or zone).timestamp(),
+        )
+        for file, start in starts.items()
+    ]
 
 
-def _shortest_names(folders: set[_Folder]) -> dict[_Folder, str]:
+def _by_folder(files: list[File], workers: Workers, *, by_files: bool) -> dict[Path, str]:
+    joined, sites = defaultdict(list), {}
+    for file in files:
+        joined[Site(file.place.site if by_files else file.place.tagged)].append(file)
+    for whole, within in joined.items():
+        for site, own in divided(whole, within) if by_files else [(whole, within)]:
+            sites |= dict.fromkeys((file.path for file in own), site)
+            _note_tags(own)
+            for file, first in numbered_pieces(own):
+                del sites[file.path]
+                workers.report(
+                    InputError(
+                        f"{file.path}: has the start of {first.path.name} but other sound; "
+                        "name a piece by its own start, and give another recorder its own folder"
+                    )
+                )
+    names = _shortest_names({site.folder for site in sites.values()})
+    return {
+        file: "/".join(filter(None, (names[site.folder], *site.recorder)))
+        for file, site in sites.items()
+    }
+
+
+def _note_tags(files: Sequence[File]) -> None:
+    """Words after a day's date may be the weather or a place, and only the user knows which."""
+    tags = {
+        file.place.tagged: str(file.path.parent)
+        for file in files
+        if has_words("".join(set(file.place.tagged) - set(file.place.site)))
+    }
+    if len(tags) > 1:
+        note(
+            f"{some(sorted(tags.values()), 3)}: taken as days at one site; "
+            "if the words after the dates name places, add --site-by folder"
+        )
+
+
+def _shortest_names(folders: set[Folder]) -> dict[Folder, str]:
     """For each folder, as much of the end of its path as tells it from the others."""
     ends = Counter(folder[at:] for folder in folders for at in range(len(folder)))
 
-    def name(folder: _Folder) -> str:
+    def name(folder: Folder) -> str:
         own = (folder[at:] for at in reversed(range(len(folder))))
-        return "/".join(next((end for end in own if ends[end] == 1), folder))
+        return Path(*next((end for end in own if ends[end] == 1), folder)).as_posix()
 
     return {folder: name(folder) for folder in folders}
 
@@ -131,9 +157,9 @@ def _on_one_clock(recordings: list[Recording]) -> Iterable[Recording]:
     return sorted(recordings, key=lambda one: with_fixed_offset(one.began))
 
 
-def _why_untimed(file: Path, stamp: Stamp) -> InputError:
+def _why_untimed(file: Path, stamp: Timestamp) -> InputError:
     try:
         header_of(file)
     except InputError as error:
         return error
-    return InputError(f"{file}: {stamp.doubt}; name it like 20240131_053000{file.suffix}")
+    return InputError(f"{file}: {stamp.lacking}; name it like 20240131_053000{file.suffix}")

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from soundscene.audio.clips import size_of
-from soundscene.audio.zones import find_zone, later, seconds_between
+from soundscene.audio.zones import find_zones, later, seconds_between
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
@@ -113,6 +113,7 @@ def summarise(
     every: str | timedelta = "1h",
     timezone: str | tzinfo | None = None,
     recorder_timezone: str | tzinfo | None = None,
+    override_zone: bool = False,
     site_by: str | None = None,
     smoothing: float | None = None,
     n_jobs: int | None = 1,
@@ -122,10 +123,11 @@ def summarise(
     The arguments are those of `soundscene summary`. A file that cannot be read, or has no time,
     raises `InputError`.
     """
-    length, zones = interval_length(every), (find_zone(timezone), find_zone(recorder_timezone))
+    length = interval_length(every)
+    zones = find_zones(timezone, recorder_timezone, override_zone)
     files = audio_files([paths] if isinstance(paths, str | os.PathLike) else paths)
     workers = Workers(n_jobs, processes=model.system.is_saveable)
-    recordings = place(files, workers, site_by, *zones)
+    recordings = place(files, workers, site_by, zones)
     follow = partial(hear, model, smoothing=smoothing)
     found = workers.map("Following", follow, [one.path for one in recordings], size_of)
     return Summary(model, by_site(recordings, found, length))

@@ -84,6 +84,11 @@ def test_a_list_of_numpy_strings_is_its_items(labels_of):
     assert labels_of("[np.str_('frog'), np.str_('wren')]") == [BOTH]
 
 
+def test_a_json_list_is_read_with_its_escapes(tree):
+    root = tree("a.wav", texts={"t.tsv": 'file\tlabel\na.wav\t["caf\\u00e9", "\\"x\\""]'})
+    assert read_dataset(root / "t.tsv").labels == [{"café", '"x"'}]
+
+
 def test_numbers_that_may_be_a_list_are_told(labels_of):
     with pytest.warns(Note, match="one class each: '1,2', '2,3'"):
         assert labels_of("1,2", "2,3") == ["1,2", "2,3"]

@@ -80,6 +80,19 @@ def test_choices_label_whole_files(export, tmp_path):
     assert dataset.labels == ["frog", {"frog", "wren"}]
 
 
+def test_every_control_that_labels_regions_counts(export):
+    tasks = {"a.wav": {"label": [region(1, 2, "wren")], "frogs": [region(3, 4, "crapaud doré")]}}
+    assert export(tasks, "a.wav").class_counts() == {"crapaud doré": 1, "wren": 1}
+
+
+def test_text_in_place_of_regions_is_no_class(tree):
+    cell = json.dumps([region(1, 2, "frog")]).replace('"', '""')
+    root = tree("a.wav", "b.wav", texts={"t.csv": f'audio,label\na.wav,"{cell}"\nb.wav,redo'})
+    dataset = read_dataset(root / "t.csv")
+    assert dataset.labels == ["frog"]
+    assert "row 3: is not Label Studio's JSON" in str(*dataset.problems)
+
+
 def test_of_two_questions_one_must_be_named(export):
     tasks = {"a.wav": {"place": [{"choices": ["pond"]}], "weather": [{"choices": ["rain"]}]}}
     with pytest.raises(InputError, match="--column label=HEADING"):

@@ -28,6 +28,7 @@ _OWN_COLUMNS = {
     "lead_time",
     "agreement",
 }
+_ROLES = ("path", "start", "end", "label")
 _KINDS = ("labels", "choices", "taxonomy")
 _ANSWER = re.compile(rf'\[?\s*\{{.*"({"|".join(_KINDS)})"\s*:', re.DOTALL)
 _URL = re.compile(r"/data/(upload|local-files)/|\w{2,}://")
@@ -61,7 +62,7 @@ def _answers(annotation: dict[str, Any]) -> dict[str, Any]:
     answers: dict[str, Any] = {}
     for result in annotation["result"]:
         if any(kind in result.get("value", ()) for kind in _KINDS):
-            answers.setdefault(result["from_name"], []).append(result["value"])
+            answers.setdefault(str(result["from_name"]), []).append(result["value"])
     return answers | {_ANNOTATION: annotation.get("id", 0)}
 
 
@@ -69,38 +70,39 @@ def read_export(sheet: Sheet, named: Named) -> LabelFile:
     """An entry for each region, or for each file that was labelled as a whole."""
     chosen = named_columns(sheet, {role: named.get(role, "") for role in ("path", "label")})
     path = chosen["path"] if "path" in chosen else _path_column(sheet)
-    label = chosen["label"] if "label" in chosen else _label_column(sheet, path)
-    annotation = sheet.header.index(_ANNOTATION) if _ANNOTATION in sheet.header else None
-    done = [row for row in sheet.rows if row.cell(label) or row.cell(annotation)]
+    labels = [chosen["label"]] if "label" in chosen else _label_columns(sheet, path)
+    is_timed = any(_holds(sheet, column, "start") for column in labels)
+    taken = {path, *labels, *_answer_columns(sheet)}
+    others = {
+        column: f"task {name}" if name.lower() in _ROLES else name
+        for column, name in enumerate(sheet.header)
+        if column not in taken and name not in _OWN_COLUMNS
+    }
+    rows, problems = [], []
+    for row in _annotated(sheet, path, labels):
+        try:
+            answers = [one for i in labels for one in _parsed(row.cell(i), is_timed=is_timed)]
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"is not Label Studio's JSON ({error})"
+            problems.append(row_problem(sheet.path, row.number, cause))
+            continue
+        # Where regions are marked, an annotation with none says that nothing was heard.
+        for cells in answers or [["", "", NO_LABELS if is_timed else ""]]:
+            rows.append(Row(row.number, [_file(row.cell(path)), *cells, *map(row.cell, others)]))
+    rest = {role: name for role, name in named.items() if role not in chosen}
+    table = read_table(Sheet(sheet.path, [*_ROLES, *others.values()], rows), rest)
+    return replace(table, problems=problems + table.problems)
+
+
+def _annotated(sheet: Sheet, path: int, labels: list[int]) -> list[Row]:
+    signs = labels + [column for column, name in enumerate(sheet.header) if name == _ANNOTATION]
+    done = [row for row in sheet.rows if any(map(row.cell, signs))]
     files = {row.cell(path) for row in done}
     if left := sorted({_file(row.cell(path)) for row in sheet.rows if row.cell(path) not in files}):
         note(f"{sheet.path}: tasks that were skipped or not done are left out: {some(left, 3)}")
     if len(files) < len(done):
         note(f"{sheet.path}: some recordings have several annotations, and all are used")
-    # Where regions are marked, an annotation with none says that nothing was heard.
-    blank = NO_LABELS if _has_regions(sheet, label) else ""
-    taken = {path, label, *_answer_columns(sheet)}
-    others = [
-        i for i, name in enumerate(sheet.header) if i not in taken and name not in _OWN_COLUMNS
-    ]
-    rows, problems = [], []
-    for row in done:
-        try:
-            for cells in _regions(row.cell(label)) or [["", "", blank]]:
-                rows.append(
-                    Row(row.number, [_file(row.cell(path)), *cells, *map(row.cell, others)])
-                )
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-            cause = f"is not Label Studio's JSON: {error!r}"
-            problems.append(row_problem(sheet.path, row.number, cause))
-    roles = ["path", "start", "end", "label"]
-    header = [
-        *roles,
-        *(f"task {n}" if (n := sheet.header[i]).lower() in roles else n for i in others),
-    ]
-    rest = {role: name for role, name in named.items() if role not in chosen}
-    table = read_table(Sheet(sheet.path, header, rows), rest)
-    return replace(table, problems=problems + table.problems)
+    return done
 
 
 def _answer_columns(sheet: Sheet) -> list[int]:
@@ -108,8 +110,8 @@ def _answer_columns(sheet: Sheet) -> list[int]:
     return sorted(column for column in found if column < len(sheet.header))
 
 
-def _has_regions(sheet: Sheet, column: int) -> bool:
-    return any('"start"' in row.cell(column) for row in sheet.rows)
+def _holds(sheet: Sheet, column: int, key: str) -> bool:
+    return any(f'"{key}"' in row.cell(column) for row in sheet.rows)
 
 
 def _path_column(sheet: Sheet) -> int:
@@ -121,23 +123,25 @@ def _path_column(sheet: Sheet) -> int:
     return (urls or found)[0]
 
 
-def _label_column(sheet: Sheet, path: int) -> int:
-    """The one control that marks regions, or else the one that there is."""
+def _label_columns(sheet: Sheet, path: int) -> list[int]:
+    """All the controls that label regions, or else the one that there is."""
     answers = _answer_columns(sheet)
     free = [i for i, name in enumerate(sheet.header) if i != path and name not in _OWN_COLUMNS]
-    found = [column for column in answers if _has_regions(sheet, column)] or answers or free
-    if len(found) > 1:
-        found = [column for column in found if sheet.header[column] in ("label", "labels")]
-    if len(found) != 1:
-        raise not_understood(sheet, "has no one column of answers", "label=HEADING")
-    if len(answers or free) > 1:
+    found = [column for column in answers if _holds(sheet, column, "labels")]
+    if not found:
+        found = answers or free
+        if len(found) > 1:
+            found = [column for column in found if sheet.header[column] in ("label", "labels")]
+        if len(found) != 1:
+            raise not_understood(sheet, "has no one column of answers", "label=HEADING")
+    if len(found) < len(answers or free):
         note_label(sheet, found[0])
-    return found[0]
+    return found
 
 
-def _regions(cell: str) -> list[list[str]]:
+def _parsed(cell: str, *, is_timed: bool) -> list[list[str]]:
     """The start, end and classes of each answer in a cell. A whole file's has no times."""
-    if not re.match(r"\[\s*\{|\{", cell):
+    if not cell or not (is_timed or _ANSWER.match(cell)):
         return [["", "", cell]] if cell else []
     parsed, regions = json.loads(cell), []
     for value in parsed if isinstance(parsed, list) else [parsed]:

@@ -1,9 +1,11 @@
 """The classes in a cell or a folder's name: a list or one name, in one spelling."""
 
+import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from html.entities import html5
 from itertools import pairwise
 from pathlib import Path
@@ -65,7 +67,10 @@ def one_spelling(
 
 
 def _unquoted(item: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", item[1:-1]) if item[0] in "'\"" else item
+    with suppress(ValueError):
+        if item[0] == '"':
+            return unicodedata.normalize("NFC", json.loads(item, strict=False)).strip()
+    return item[1:-1] if item[0] in "'\"" else item
 
 
 def _split(separator: re.Pattern[str], text: str) -> list[str]:

@@ -171,7 +171,6 @@ def test_sound_that_starts_late_keeps_the_video_s_times(tmp_path, recwarn, suffi
     assert not recwarn
 
 
-@pytest.mark.skipif(av.__version__ < "15", reason="this PyAV cannot mark a track when it writes")
 @pytest.mark.parametrize("suffix", ["mkv", "mov"])
 @pytest.mark.parametrize("default", [0, 1, 2])
 def test_of_several_tracks_the_default_is_read(tmp_path, suffix, default):

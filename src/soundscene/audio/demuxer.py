@@ -33,10 +33,6 @@ _OPTIONS = {
 _HEADERLESS_FORMATS = ("flv", "mpeg", "mpegts")
 _LONG_LOOK = {"analyzeduration": str(600 * av.time_base), "probesize": str(2**27)}
 _LARGEST_PACKET = 2**16
-# Until version 19, which drops the option, PyAV refuses a file whose tags are not UTF-8.
-_LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-)
 
 
 class Media(NamedTuple):
@@ -116,7 +112,7 @@ def _open_track(media: Media) -> tuple[InputContainer, av.AudioStream]:
         container = _open(media, dict(media.options) | look)
         tracks = [track for track in container.streams.audio if _is_known(track)]
         if tracks:
-            return container, _default_of(container, tracks)
+            return container, _default_of(tracks)
         may_come_later = container.format.name in _HEADERLESS_FORMATS
         container.close()
         if not may_come_later:
@@ -131,7 +127,7 @@ def _open(media: Media, options: dict[str, str]) -> InputContainer:
         address = f"subfile,,start,{part.start},end,{part.stop},,:{address}"
     try:
         container: InputContainer = av.open(
-            address, format=media.format, container_options=options | _OPTIONS, **_LENIENT_TAGS
+            address, format=media.format, container_options=options | _OPTIONS
         )
     except av.FFmpegError as error:
         cause = error.strerror
@@ -156,10 +152,6 @@ def _is_known(track: av.AudioStream) -> bool:
     return bool(codec and codec.rate and codec.format)
 
 
-def _default_of(container: InputContainer, tracks: list[av.AudioStream]) -> av.AudioStream:
+def _default_of(tracks: list[av.AudioStream]) -> av.AudioStream:
     """The first track that is marked as the default, or else the first."""
-    if not hasattr(av.stream, "Disposition"):
-        # PyAV 14.0 hides the mark. FFmpeg's choice goes by it, and then by the bit rate.
-        best = container.streams.best("audio")
-        return next((track for track in tracks if track is best), tracks[0])
     return max(tracks, key=lambda track: av.stream.Disposition.default in track.disposition)

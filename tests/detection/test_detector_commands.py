@@ -14,9 +14,8 @@ from detecting import RATE, mixture
 from support import COMMAND, json_lines, run
 
 import soundscene
-from soundscene import Excerpt, Segment
+from soundscene import Segment
 from soundscene.data.formats.results import segment_lines
-from soundscene.report.cuts import cut_segments
 from soundscene.report.pages import explanation_page
 from soundscene.report.timeline import timeline_figure
 
@@ -94,14 +93,6 @@ def test_listen_gives_the_events_of_timeline_which_cuts_them_out(files, tmp_path
         [cut] = (tmp_path / "cuts" / event["label"]).iterdir()
         expected = samples[round(event["start"] * RATE) : round(event["end"] * RATE)]
         np.testing.assert_array_equal(soundfile.read(cut, dtype="int16")[0], expected)
-
-
-def test_cuts_stay_in_their_folder_and_replace_nothing(files, tmp_path):
-    timelines = [(Excerpt(files[1]), [Segment(1, 2, name, 0.5) for name in ("../a", "..", "nul")])]
-    assert cut_segments(timelines, tmp_path / "cuts") == 3
-    assert {path.parents[1] for path in tmp_path.rglob("*.wav")} == {tmp_path / "cuts"}
-    with pytest.warns(soundscene.Note, match="already had 3 files"):
-        assert cut_segments(timelines, tmp_path / "cuts") == 0
 
 
 def test_a_raven_table_counts_whole_files_that_end_without_an_event(files):

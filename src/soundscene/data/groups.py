@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 from soundscene.audio.clips import Clip, name_of, path_of
 from soundscene.base.errors import UsageError, note, some
 from soundscene.base.graphs import components, shared_keys
+from soundscene.data.cut_names import CUT_NAME
 from soundscene.data.folds import side_of
 
 Groups: TypeAlias = list[str | None]
@@ -22,8 +23,7 @@ TAU_NAME = re.compile(
     r"[a-z_]+-(?P<group>(?P<city>[a-z]+)-\d+)-\d+(-\d+)?-(?P<device>[a-d]|s\d{1,2})"
 )
 _URBANSOUND_NAME = re.compile(r"(?!(19|20)\d\d-[1-9]-[1-9])(?P<group>\d{3,6})-\d-\d{1,3}-\d{1,3}")
-_CUT_EVENT_NAME = re.compile(r"[01]\.\d{3}_(?P<group>.+)_\d+\.\d\ds_\d+\.\d\ds")  # `--cut`.
-_SCHEMES = (_TUT_NAME, TAU_NAME, ESC_NAME, _URBANSOUND_NAME, _CUT_EVENT_NAME)
+_SCHEMES = (_TUT_NAME, TAU_NAME, ESC_NAME, _URBANSOUND_NAME, CUT_NAME)
 _PIECE_NAME = re.compile(r"(.+)_(\d{1,5})_(\d{1,5})")
 
 # Folders that say what kind of file they hold, not where it was recorded.

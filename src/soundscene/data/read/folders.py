@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from soundscene.base.errors import InputError, UsageError, note, some
+from soundscene.data.cut_names import CUT_NAME, unescaped
 from soundscene.data.dataset import Dataset, dataset_of
 from soundscene.data.folds import are_splits, folds_of, is_split, splits_in
 from soundscene.data.formats.columns import Named
@@ -88,9 +89,12 @@ def _labelled(
     else:
         dataset = _with_esc_folds(dataset, clips)
     sets = one_spelling(root, label_sets(root, kept.values()), kept.values())
-    return dataset.with_label_sets(
-        [{one for one in sets[label] if not _NEGATIVE.match(one)} for label in kept.values()]
-    )
+    cut = {label for index, label in kept.items() if CUT_NAME.fullmatch(recordings[index].stem)}
+    classes = {
+        label: {unescaped(one) if label in cut else one for one in ones if not _NEGATIVE.match(one)}
+        for label, ones in sets.items()
+    }
+    return dataset.with_label_sets([classes[label] for label in kept.values()])
 
 
 def _unwrapped(places: list[Folders]) -> list[Folders]:

@@ -101,3 +101,9 @@ def test_time_expanded_files_give_real_seconds_and_real_frequencies(model, model
     run("timeline", model_file, path, "--cut", cut := tmp_path.with_name(f"{tmp_path.name}-cut"))
     [info] = map(soundfile.info, cut.glob("rain/*.wav"))
     assert (info.samplerate, info.duration) == (RATE, 3)
+    # Editors show the file as it plays, and a table has real seconds. Each reads back the same.
+    for format, end in (("audacity", "30.0"), ("raven", "30.0"), ("csv", ",3.0")):
+        labels = path.with_suffix(".txt" if format != "csv" else ".csv")
+        labels.write_text(text := run("timeline", model_file, path, "--format", format).stdout)
+        [clip] = soundscene.read_dataset(labels).clips
+        assert (clip.start, clip.end, end in text) == (0, 3, True)

@@ -111,6 +111,7 @@ def test_a_site_keeps_its_name_from_visit_to_visit(visits):
             "all/2024-01-31-birdnet-RTSP_1-05_30_00.wav": "all/birdnet-RTSP_1",
             "all/2024-01-31-birdnet-RTSP_2-05_30_00.wav": "all/birdnet-RTSP_2",
         },
+        {f"all/240131-053000/240131-053000_{track}.wav": "all" for track in ("Tr1", "LR")},
         # Zoom H8, ARUtools, and a folder for each recorder that is named as its files are.
         {f"a/F240131_001/{TIME}": "F", f"a/F240201_001/{LATER}": "F"},
         {f"a_S4A01234_P02/P02_{TIME}": "a_S4A01234_P02", f"b_P03/P03_{LATER}": "b_P03"},
@@ -139,9 +140,10 @@ def test_a_copy_divides_no_site(tmp_path, copy):
     assert sites_of([original, path]) == ["pond", "pond"]
 
 
-def test_numbered_pieces_with_one_start_are_refused_and_not_dropped(tmp_path):
-    with pytest.raises(InputError, match=r"_2.wav: has the start of .*_1.wav but other sound"):
-        sites_of(record(tmp_path, "20240131_053000_1.wav", "20240131_053000_2.wav"))
+@pytest.mark.parametrize("word", ["_", "_part"])
+def test_numbered_pieces_with_one_start_are_refused_and_not_dropped(tmp_path, word):
+    with pytest.raises(InputError, match=r"2.wav: has the start of .*1.wav but other sound"):
+        sites_of(record(tmp_path, *(f"20240131_053000{word}{n}.wav" for n in (1, 2))))
 
 
 def test_a_site_can_be_chosen():

@@ -3,7 +3,7 @@
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -55,6 +55,7 @@ class Source:
     seconds: float | None
     offset: float
     blocks: Iterator[NDArray[Any]]
+    expansion: float = 1.0
 
 
 @contextmanager
@@ -81,14 +82,21 @@ def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Ite
             )
         end = min(filter(None, (excerpt.end, length)), default=None)
         seconds = None if end is None else max(0.0, end - excerpt.start)
-        yield Source(rate, seconds, excerpt.start, _blocks(decoder, rate, excerpt, damage))
+        yield Source(rate, seconds, excerpt.start, _blocks(decoder, rate, excerpt, damage), factor)
+
+
+def expansion_of(path: PathLike) -> float:
+    """How many times longer than life a file is in other programs, which ignore GUANO's `TE`."""
+    with suppress(InputError), open_audio(path, glance=True) as source:
+        return source.expansion
+    return 1.0
 
 
 def _expansion(guano: dict[str, str], rate: int) -> float:
     """How many times slower than life a file plays at the `rate` in its header."""
     is_restored = guano.get("Samplerate") == str(rate)  # That field is the real rate.
     factor = re.fullmatch(r"\d{1,4}(\.\d+)?", guano.get("TE", ""))
-    return float(factor[0]) or 1.0 if factor and not is_restored else 1.0
+    return 1.0 if is_restored or not factor else float(factor[0]) or 1.0
 
 
 def _blocks(decoder: Decoder, rate: int, excerpt: Excerpt, damage: str) -> Iterator[NDArray[Any]]:

@@ -55,6 +55,8 @@ _NAMES = [
 # Seconds since 1970 in UTC, from 2016 on. Digits alone are more likely a counter.
 _HEXADECIMAL_NAME = r"(?=.*[A-F])(?:5[7-9A-F]|6[0-9A-F])[0-9A-F]{6}"
 _CHANNEL_ENDING = r"(?:_+(?:0\+1|_[01]))?[-_. ]*(?:(?<![A-Za-z\d])S)?$"
+_TRACK_ENDING = r"_(?:Tr[\dA-Z]\w*|LR|MS|XY)$"  # One take on several microphones.
+_MARKS = "-_. "
 
 OFFSET = r"(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?"
 _ISO_TIME = (
@@ -82,13 +84,14 @@ def parse_name(path: PurePath) -> Name:
         return Name({CERTAIN: datetime.fromtimestamp(int(stem, 16), UTC)})
     for text in (stem, f"{path.parent.name}/{stem}"):
         for match in (one for pattern in _NAMES for one in re.finditer(pattern, text)):
-            parts = match.groupdict("")
+            parts = match.groupdict()
             if (text == stem or "/" in match[0]) and (readings := _readings(match)):
                 before = text[: match.start()].removeprefix("Copy of ")
                 prefix = re.sub(_CHANNEL_ENDING, "", before, count=1)
-                words = re.sub(rf"(?<![A-Za-z]){_HALF_DAY}", "", parts.get("words", ""))
-                suffix = "_".join(filter(None, map(_bare, (words, text[match.end() :]))))
-                return Name(readings, prefix, suffix, match.groupdict().get("unsure") is not None)
+                words = re.sub(rf"(?<![A-Za-z]){_HALF_DAY}", "", parts.get("words") or "")
+                prefix = "_".join(filter(None, (prefix, words.strip(_MARKS))))
+                suffix = re.sub(_TRACK_ENDING, "", text[match.end() :]).strip(_MARKS)
+                return Name(readings, prefix, suffix, "unsure" in parts)
     return Name()
 
 
@@ -129,7 +132,3 @@ def _readings(match: re.Match[str]) -> dict[str, datetime]:
     }
     this_year = datetime.now(UTC).year  # `310524` is not in 2031 until that year has come.
     return {order: time for order, time in times.items() if time and time.year <= this_year}
-
-
-def _bare(text: str) -> str:
-    return text.strip("-_. ")

@@ -1,6 +1,7 @@
 """Dividing recordings that their folders put at one site, where the files show several."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -25,6 +26,11 @@ class File:
     place: SiteFolder
     stamp: Timestamp
     began: float
+
+    @cached_property
+    def suffix_words(self) -> str:
+        """What follows the time in its name, without the numbers that may count pieces."""
+        return "_".join(re.findall(r"[^\W\d_]+", self.stamp.suffix))
 
     @cached_property
     def seconds(self) -> float:
@@ -61,7 +67,7 @@ _MARKS: list[list[_Mark]] = [
         lambda file: file.stamp.prefix,
     ],
     [lambda file: file.folder],
-    [lambda file: file.stamp.suffix if has_words(file.stamp.suffix) else ""],
+    [lambda file: file.suffix_words],
 ]
 
 
@@ -81,12 +87,11 @@ def divided(site: Site, files: Sequence[File]) -> Iterator[tuple[Site, Sequence[
 
 def numbered_pieces(files: Sequence[File]) -> Iterator[tuple[File, File]]:
     """Each file that has another's start and not its sound, with only a number to tell them by."""
-    firsts: dict[float, File] = {}
+    firsts: dict[tuple[float, str], File] = {}
     for file in sorted(files, key=lambda file: file.path):
-        if file.stamp.suffix.isdigit():
-            first = firsts.setdefault(file.began, file)
-            if first.stamp.suffix != file.stamp.suffix and not _is_copy(first, file):
-                yield file, first
+        first = firsts.setdefault((file.began, file.suffix_words), file)
+        if first.stamp.suffix != file.stamp.suffix and not _is_copy(first, file):
+            yield file, first
 
 
 def _resolving_marks(files: Sequence[File]) -> list[_Mark]:
@@ -109,16 +114,22 @@ def _conflicts(files: Sequence[File]) -> Iterator[tuple[File, File, bool]]:
     yield from (
         (tagged[0], one, False) for one in tagged if one.stamp.prefix != tagged[0].stamp.prefix
     )
-    if len({(file.folder, file.stamp.prefix, file.stamp.suffix) for file in files}) < 2:
+    if len(set(map(_source, files))) < 2:
         return  # Nothing could divide them, so no file need be opened.
-    running: list[File] = []
+    running: dict[object, File] = {}
     for file in sorted(files, key=lambda file: file.began):
-        running = [one for one in running if one.began + one.seconds >= file.began]
-        for one in running:
+        running = {
+            key: one for key, one in running.items() if one.began + one.seconds >= file.began
+        }
+        for one in running.values():
             if one.began + one.seconds - file.began >= min(one.seconds, file.seconds) / 2:
                 shorter, longer = sorted((one.stamp.prefix, file.stamp.prefix), key=len)
                 yield one, file, shorter in longer
-        running.append(file)
+        running[_source(file)] = file
+
+
+def _source(file: File) -> tuple[Folder, str, str]:
+    return file.folder, file.stamp.prefix, file.suffix_words
 
 
 def _is_copy(one: File, other: File) -> bool:

@@ -50,7 +50,7 @@ class _Date(NamedTuple):
 
 def site_folders(days: Mapping[Folder, set[date]]) -> dict[Folder, SiteFolder]:
     """What each folder says of its place, given the days on which its recordings began."""
-    beneath = defaultdict(set)
+    beneath: dict[Folder, set[date]] = defaultdict(set)
     for folder, own in days.items():
         for depth in range(1, len(folder) + 1):
             beneath[folder[:depth]] |= own

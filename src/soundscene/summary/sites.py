@@ -85,7 +85,7 @@ def _with_folders(starts: dict[Path, datetime], stamps: dict[Path, Timestamp]) -
 
 
 def _by_folder(files: list[File], workers: Workers, *, by_files: bool) -> dict[Path, str]:
-    joined, sites = defaultdict(list), {}
+    joined, sites = defaultdict(list), dict[Path, Site]()
     for file in files:
         joined[Site(file.place.site if by_files else file.place.tagged)].append(file)
     for whole, within in joined.items():

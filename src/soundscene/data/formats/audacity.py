@@ -5,6 +5,7 @@ pyAudioAnalysis and DCASE write the same rows. A detector such as BirdNET adds a
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from soundscene.base.errors import InputError
@@ -36,7 +37,8 @@ def read_labels(sheet: Sheet) -> LabelFile:
     sheet = sheet.with_times_in([0, 1])
     rows = [row for row in sheet.rows if row.cell(0) != _FREQUENCY_LINE]
     are_scored = all(_SCORE_IN_LABEL.search(row.cell(2)) for row in rows)
-    return read_entries(sheet, rows, partial(_entry, sheet, are_scored))
+    table = read_entries(sheet, rows, partial(_entry, sheet, are_scored))
+    return replace(table, is_from_editor=True)
 
 
 def _has_unknown_cells(row: Row) -> bool:
@@ -51,11 +53,13 @@ def _entry(sheet: Sheet, is_scored: bool, row: Row) -> Entry:
     return Entry(row.number, None, label.removesuffix(_UNFAMILIAR), span)
 
 
-def segment_lines(segments: Iterable[Segment]) -> Iterator[str]:
+def segment_lines(segments: Iterable[Segment], expansion: float = 1.0) -> Iterator[str]:
     """One label per segment. There is no spare column, so the text marks an unfamiliar one."""
     for segment in segments:
         text = f"{segment.label}{_UNFAMILIAR}" if _is_marked(segment) else segment.label
-        yield tab_line([f"{segment.start:.6f}", f"{segment.end:.6f}", text])
+        yield tab_line(
+            [*(f"{expansion * time:.6f}" for time in (segment.start, segment.end)), text]
+        )
 
 
 def _is_marked(segment: Segment) -> bool:

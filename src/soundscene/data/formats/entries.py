@@ -46,7 +46,8 @@ class LabelFile:
     One that `is_empty` has no rows. In one that `is_guessed`, no heading says "label" plainly.
     The recordings' lengths settle whether the columns of `unused_numbers` are times, and whether
     the times of one that `may_be_sequence` run on from file to file. A `fault` discredits the other
-    label files of its folder too.
+    label files of its folder too. One that `is_from_editor` has times as the recordings play, which
+    are slower than life if they are time-expanded.
     """
 
     path: Path
@@ -58,6 +59,7 @@ class LabelFile:
     unused_numbers: Sequence[str] = ()
     may_be_sequence: bool = False
     fault: InputError | None = None
+    is_from_editor: bool = False
 
 
 def read_entries(

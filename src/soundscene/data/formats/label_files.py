@@ -89,8 +89,9 @@ def _read(sheet: Sheet, named: Named) -> LabelFile:
 
 
 def _read_table(sheet: Sheet, named: Named) -> LabelFile:
-    read = label_studio.read_export if label_studio.is_export(sheet) else csv_tables.read_table
-    return read(sheet, named)
+    if label_studio.is_export(sheet):
+        return replace(label_studio.read_export(sheet, named), is_from_editor=True)
+    return csv_tables.read_table(sheet, named)
 
 
 def _is_title(row: Row) -> bool:

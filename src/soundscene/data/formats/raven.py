@@ -80,7 +80,8 @@ def read_selections(sheet: Sheet, named: Named) -> LabelFile:
     # Tables of single files that were pasted together each count their selections from 1.
     firsts = {table.file(row) for row in sheet.rows if row.cell(own.get("selection")) == "1"}
     is_placed = "offset" in columns or bool(named.get("start")) or len(firsts) > 1
-    return replace(table.read(selections.values()), may_be_sequence=not is_placed)
+    read = table.read(selections.values())
+    return replace(read, may_be_sequence=not is_placed, is_from_editor=True)
 
 
 def _label_column(sheet: Sheet, own: dict[str, int]) -> int:
@@ -141,25 +142,26 @@ def segment_lines(
     elapsed = 0.0
     for file, segments in results:
         path = Path(file).absolute()
-        nyquist_rate, seconds = _extent(path)
-        top = min(top_frequency, nyquist_rate)
+        nyquist_rate, seconds, expansion = _extent(path)
+        top = min(top_frequency, nyquist_rate) / expansion
         for segment in segments:
-            times = f"{elapsed + segment.start:.6f}", f"{elapsed + segment.end:.6f}"
+            start, end = expansion * segment.start, expansion * segment.end
+            times = f"{elapsed + start:.6f}", f"{elapsed + end:.6f}"
             box = *times, "0.0", f"{top:.1f}"
-            place = path, path.name, f"{segment.start:.6f}"
+            place = path, path.name, f"{start:.6f}"
             verdict = segment.label, f"{segment.probability:.6g}", truth(segment.familiar)
             heard = clock_text(starts.get(file), segment.start), level_text(segment.level)
             yield tab_line([next(numbers), *view, *box, *place, *verdict, *heard])
         # Scenes reach the end of their file, but events need not.
-        elapsed += max([seconds, *(segment.end for segment in segments)])
+        elapsed += expansion * max([seconds, *(segment.end for segment in segments)])
 
 
-def _extent(path: Path) -> tuple[float, float]:
-    """A file's Nyquist rate and length."""
+def _extent(path: Path) -> tuple[float, float, float]:
+    """A file's real Nyquist rate and length, and the time expansion that Raven shows it with."""
     from soundscene.audio.reader import open_audio  # The other formats need no decoder.
 
     try:
         with open_audio(path, glance=True) as source:
-            return source.rate / 2, source.seconds or 0.0
+            return source.rate / 2, source.seconds or 0.0, source.expansion
     except InputError:
-        return math.inf, 0.0  # A file that has gone since it was analysed keeps its results.
+        return math.inf, 0.0, 1.0  # A file that has gone since it was analysed keeps its results.

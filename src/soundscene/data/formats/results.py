@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.errors import UsageError
@@ -50,7 +51,10 @@ def segment_lines(
                 _segment_json(file, one, starts) for file, segments in results for one in segments
             )
         case "audacity":
-            return audacity.segment_lines(one for _, segments in results for one in segments)
+            from soundscene.audio.reader import expansion_of  # Slow to import.
+
+            each = (audacity.segment_lines(own, expansion_of(file)) for file, own in results)
+            return chain.from_iterable(each)
         case "raven":
             return raven.segment_lines(results, top_frequency, starts, channel)
     raise UsageError(f"format must be csv, json, audacity or raven, got {format!r}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundscene.audio.clips import Clip, Excerpt
+from soundscene.audio.reader import expansion_of
 from soundscene.base.errors import InputError, note, some
 from soundscene.data.dataset import Dataset
 from soundscene.data.folds import folds_of, side_of, splits_in
@@ -60,6 +61,7 @@ def from_label_files(
     located = []
     for table in tables:
         own = list(_locate(table, found, sets, problems))
+        own = _in_real_seconds(own) if table.is_from_editor else own
         outside = rows_past_the_end(table, [(item.entry, item.file) for item in own])
         located += [item for index, item in enumerate(own) if index not in outside]
         problems += outside.values()
@@ -96,6 +98,17 @@ def from_entries(
     columns = {name: [entry.others.get(name, "") for entry in entries] for name in headings}
     grouping = find_groups(clips, labels, given)
     return Dataset(clips, [*labels], *grouping, folds, folding, columns=columns)
+
+
+def _in_real_seconds(located: list[_Located]) -> list[_Located]:
+    factors = {file: expansion_of(file) for file in {item.file for item in located}}
+
+    def real(item: _Located) -> _Located:
+        span, factor = item.entry.span, factors[item.file]
+        span = span and (span[0] / factor, span[1] / factor)
+        return item._replace(entry=item.entry._replace(span=span))
+
+    return list(map(real, located))
 
 
 def _clip(item: _Located) -> Clip:

@@ -109,6 +109,8 @@ def text_of(stamp):
         ("2024-05-01_09:00:00-10:00:00", "2024-05-01T09:00:00"),
         ("2024-05-01_09_00_00-10_00_00", "2024-05-01T09:00:00"),
         ("2024-05-01_09.00-10.00", "2024-05-01T09:00:00"),
+        ("2024-05-01 at 9.00.00-10.00.00 PM", "2024-05-01T21:00:00"),
+        ("2024-05-01 11.30.00-1.00.00 PM", "2024-05-01T11:30:00"),
         ("20240501_090000-100000", "2024-05-01T09:00:00"),
         ("2024-05-01T09:00:00-10:00", "2024-05-01T09:00:00-10:00"),
         ("20240501T090000-1000_20240501T100000-1000", "2024-05-01T09:00:00-10:00"),
@@ -308,6 +310,12 @@ def test_an_unclear_date_follows_its_folder_and_the_guess_is_said(days, first, o
     with pytest.warns(Note, match=f"taking the {order} to come first"):
         stamps = read_stamps([Path(f"{day}_053000.wav") for day in days])
     assert text_of(stamps[0]) == f"{first}T05:30:00"
+
+
+@pytest.mark.parametrize("name", ["20240501_plot_12_05_30_00", "20240501_plot_053000"])
+def test_a_time_that_could_be_another_number_is_said(name):
+    with pytest.warns(Note, match="digits that stand apart"):
+        assert text_of(stamp_in_name(name)) == "2024-05-01T05:30:00"
 
 
 def test_a_lone_date_with_the_day_or_month_first_is_refused_for_that_cause():

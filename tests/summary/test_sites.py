@@ -115,6 +115,7 @@ def test_a_site_keeps_its_name_from_visit_to_visit(visits):
         # Zoom H8, ARUtools, and a folder for each recorder that is named as its files are.
         {f"a/F240131_001/{TIME}": "F", f"a/F240201_001/{LATER}": "F"},
         {f"a_S4A01234_P02/P02_{TIME}": "a_S4A01234_P02", f"b_P03/P03_{LATER}": "b_P03"},
+        {f"pond/Card 1/{TIME}": "Card 1", f"pond/Card 2/{LATER}": "Card 2"},  # It may have moved.
         {f"MC001/MC001_{TIME}": "MC001", f"MC002/MC002_{LATER}": "MC002"},
         {"RPiID-b36010d2/2024-09-25/14-30-00_dur=10secs.wav": "RPiID-b36010d2"},
     ],

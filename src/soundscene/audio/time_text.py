@@ -24,7 +24,8 @@ _SECONDS = r"(?P<second>\d\d)(?:\.(?P<fraction>\d{1,6}))?"
 _DIGITS = r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)"
 _DIGITS += r"(?:(?:\.|(?=\d{3}(?!\d)))(?P<fraction>\d{1,6}))?"
 _PARTS = r"(?P<hour>\d\d?)(?P<colon>[-_.: h\ua789])(?P<minute>\d\d)"
-_CLOCK = rf"{_PARTS}(?:(?P=colon)|m){_SECONDS}s?"
+# After words, the first of four numbers more likely belongs to them, as in `plot_12_05_30_00`.
+_CLOCK = rf"{_PARTS}(?:(?P=colon)|m){_SECONDS}s?(?(words)(?!(?P=colon)\d\d(?!\d)))"
 _HALF_DAY = r"(?i:[ap]\.? ?m\.?|vorm\.|nachm\.|[上下]午|午[前後]|오[전후])(?![A-Za-z\d])"
 _AFTERNOON = r"(?i)[pn下]|午後|오후"
 # Without seconds, more must show that the digits are no counter.
@@ -36,7 +37,8 @@ _ZONE = _UTC + (
     r"(?P<sign>[+-])(?P<hours>0\d|1[0-4]|(?<=[CT].)\d)(?:(?P<mark>[:_]?)(?P<minutes>00|30|45)"
     r"(?!(?P=mark)\d)|(?<!-\d\d))(?!\d))?)"
 )
-_ENDING = rf"(?!\d)(?:[-_ ]?(?P<half>{_HALF_DAY}))?"
+_RANGE_END = r"(?: ?- ?(?P<end>\d\d?)(?:[.:_]\d\d){1,2})?"
+_ENDING = rf"(?!\d)(?:{_RANGE_END}[-_ ]?(?P<half>{_HALF_DAY}))?"
 _GAP, _WORDS = r"[-_T$ ,]{1,3}", r"(?P<words>[\W_]*[^\W\d_][^/]{0,40}?)(?<!\d)"
 _NAMES = [
     _DATE + f"(?:{_GAP})?" + _DIGITS + _ENDING + _ZONE,
@@ -68,7 +70,7 @@ _ISO_TIME = (
 class Name(NamedTuple):
     """The time in a name, by each order in which its date can be read, and the text around it.
 
-    It is `unsure` if its six digits stand apart from the date, so that they may be a counter.
+    It is `unsure` if it stands apart from the date and its digits could be another number's.
     """
 
     readings: Mapping[str, datetime] = {}
@@ -91,7 +93,8 @@ def parse_name(path: PurePath) -> Name:
                 words = re.sub(rf"(?<![A-Za-z]){_HALF_DAY}", "", parts.get("words") or "")
                 prefix = "_".join(filter(None, (prefix, words.strip(_MARKS))))
                 suffix = re.sub(_TRACK_ENDING, "", text[match.end() :]).strip(_MARKS)
-                return Name(readings, prefix, suffix, "unsure" in parts)
+                is_fourth = re.search(r"\d(.)\1$", f"{words}{parts.get('colon')}")
+                return Name(readings, prefix, suffix, "unsure" in parts or bool(is_fourth))
     return Name()
 
 
@@ -110,7 +113,8 @@ def time_of(groups: Mapping[str, str | None]) -> datetime | None:
     )
     before = re.search(rf"(?<![A-Za-z])({_HALF_DAY})[-_ ]?$", parts.get("words", ""))
     if (half := parts.get("half", before and before[1])) and 1 <= hour <= 12:
-        hour = hour % 12 + (12 if re.match(_AFTERNOON, half) else 0)
+        ends_in_other_half = hour % 12 > int(parts.get("end", hour)) % 12
+        hour = hour % 12 + 12 * (bool(re.match(_AFTERNOON, half)) != ends_in_other_half)
     offset = timedelta(hours=hours, minutes=minutes) * (-1 if parts.get("sign") == "-" else 1)
     with suppress(ValueError, OverflowError):
         zone = timezone(offset) if "sign" in parts or "utc" in parts else None

@@ -144,7 +144,7 @@ def _start(file: _File, named: datetime | None, is_shared: bool, say: _Say) -> d
     if named and file.name.unsure:
         if recorded or broadcast:
             return recorded or broadcast
-        say("six digits that stand apart from the name's date are taken for its time")
+        say("digits that stand apart from the name's date are taken for its time")
     if not (recorded and named):
         return recorded or named or broadcast
     gap = _gap(recorded, named)

@@ -82,7 +82,7 @@ def test_a_later_process_knows_a_moved_output_for_as_long_as_the_cache_lasts(
     command("timeline", "--format", "csv", "-o", "new/out", run=run_process)
     assert (tmp_path / "new" / "out").read_text().startswith("file,start,end,")
     shutil.rmtree(cache)
-    assert "no record" in command("timeline", "-o", "new/out", status=2).stderr
+    assert "not on record" in command("timeline", "-o", "new/out", status=2).stderr
 
 
 def test_train_saves_its_score_though_the_cache_cannot_be_written(scene_folder, tmp_path, cache):
@@ -133,7 +133,7 @@ def test_save_follows_the_rule(model, tmp_path):
     model.save(path)
     model.save(path)
     path.write_text("mine")
-    with pytest.raises(UsageError, match="no record"):
+    with pytest.raises(UsageError, match="not on record"):
         model.save(path)
     model.save(path, force=True)
     path.chmod(0o444)
@@ -144,7 +144,7 @@ def test_save_follows_the_rule(model, tmp_path):
 def test_export_and_reproduce_follow_the_rule(model, tmp_path):
     pytest.importorskip("onnx")
     model.save(tmp_path / "a.scene")
-    with pytest.raises(UsageError, match="no record"):
+    with pytest.raises(UsageError, match="not on record"):
         soundscene.export(model, tmp_path / "a.scene")
     (tmp_path / "figure-3-banks.png").write_text("retouched")
     with pytest.raises(UsageError, match=r"figure-3-banks.png: exists"):

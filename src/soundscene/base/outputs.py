@@ -69,8 +69,8 @@ class OutputFile:
         if path.stat().st_size == 0 or self._is_unchanged():
             return None
         return (
-            f"exists, and soundscene has no record of writing it as it is, as its {self._kind} "
-            "file: name another file, or replace it with --force"
+            f"exists, and is not on record as an unchanged {self._kind} file of soundscene's: "
+            "name another file, or replace it with --force"
         )
 
     def _is_unchanged(self) -> bool:

@@ -23,10 +23,10 @@ from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Booleans, Floats
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
-from soundscene.evaluation.cross_validation import cross_validate, predict_described
-from soundscene.learning.corpus import Corpus, DescribedClip, describe
-from soundscene.learning.trainer import Trainer
-from soundscene.learning.training import train
+from soundscene.learning.corpus import Corpus, DescribedClip
+from soundscene.learning.cross_validation import cross_validate
+from soundscene.learning.tasks.classification import Classification
+from soundscene.learning.trainer import Trainer, train
 from soundscene.model.describer import Describer, descriptor_columns
 from soundscene.systems.table import find_system
 
@@ -57,7 +57,7 @@ def accuracy(folder: Path) -> Iterator[str]:
                 f"{folds[:-1].mean():.1f}",
                 f"{folds[-1]:.1f}",
                 f"{result.calibration.error:.3f}",
-                f"{100 * (1 - result.familiar.mean()):.1f} %",
+                f"{100 * result.unfamiliar:.1f} %",
                 f"{path.stat().st_size / 1000:.0f} kB",
             ]
         )
@@ -109,7 +109,7 @@ def unfamiliar(folder: Path) -> Iterator[str]:
         for training, testing in corpus.dataset.folds:
             for fifth in range(5):
                 model = Trainer(corpus, training[fifths[training] != fifth], SEED).model(SYSTEM)
-                verdicts = predict_described(model, corpus, testing)
+                verdicts = list(map(model.verdict, corpus.scored_by(model, testing)))
                 scores = np.array([verdict.familiarity for verdict in verdicts])
                 known = fifths[testing] != fifth
                 flagged = (np.mean(scores[side] < 0) for side in (known, ~known))
@@ -167,7 +167,7 @@ def timeline(folder: Path) -> Iterator[str]:
 
 @cache
 def _corpus(name: str) -> Corpus:
-    return describe(SETS[name](), [SYSTEM], WORKERS, SEED)
+    return Classification().describe(SETS[name](), [SYSTEM], WORKERS, SEED)
 
 
 @cache

@@ -23,11 +23,8 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import data, peers, soundscapes
 from benchmarks.running import SOUNDSCENE, process, run_parts, table
 from benchmarks.soundscapes import BACKGROUNDS, EVENTS, RATE, Scene
-from soundscene import Audio, Model, SceneClassifier, SceneDetector
+from soundscene import Audio, Model, SceneClassifier, SceneDetector, evaluate
 from soundscene.base.arrays import Booleans, Floats
-from soundscene.base.parallel import Workers
-from soundscene.data.dataset import dataset_of
-from soundscene.evaluation.cross_validation import evaluate_model
 from soundscene.features.network import NetworkFile, embedding
 
 TRAINING, TESTING = (1, 2, 3, 4), (5,)
@@ -115,7 +112,9 @@ def streams(folder: Path) -> Iterator[str]:
     read = _events_of("timeline", model, folder / "short.wav", "--format", "json")
     yield f"The stream gives {len(heard)} events and the file {len(read)}; equal: {heard == read}."
     costs = (
-        process(*SOUNDSCENE, "timeline", model, folder / f"{name}.wav", "--format", "csv")
+        process(
+            *SOUNDSCENE, "timeline", model, folder / f"{name}.wav", "--format", "csv", "--no-cache"
+        )
         for name in ("short", "long")
     )
     rows = [
@@ -179,7 +178,7 @@ def _seconds(listed: Events) -> Booleans:
 
 def _own_f1(model: Model, scenes: Sequence[Scene]) -> float:
     clips, labels, _ = zip(*scenes, strict=True)
-    return evaluate_model(model, dataset_of(clips, labels), Workers()).f1
+    return evaluate(clips, labels, model).f1
 
 
 def _sed_eval(scenes: Sequence[Scene], found: Sequence[Events]) -> list[str]:

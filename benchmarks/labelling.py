@@ -24,11 +24,11 @@ from benchmarks import data
 from benchmarks.running import SOUNDSCENE, run_parts, table
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
-from soundscene.evaluation.cross_validation import predict_described
-from soundscene.evaluation.splitting import split_of
 from soundscene.labelling.desk import SCREEN
-from soundscene.learning.corpus import Corpus, describe
+from soundscene.learning.corpus import Corpus
+from soundscene.learning.outer_folds import split_of
 from soundscene.learning.suggestion import Candidates
+from soundscene.learning.tasks.classification import Classification
 from soundscene.learning.trainer import Trainer
 from soundscene.systems.table import find_system
 
@@ -44,7 +44,7 @@ def choosing(_: Path) -> Iterator[str]:
     """Accuracy in % by labels per class, in five grouped folds, labelling a screen at a time."""
     rows = []
     for name, read in {"TUT 2016": data.tut2016, "ESC-50": data.esc50}.items():
-        corpus = describe(replace(read(), folds=[]), [SYSTEM], Workers(), seed=0)
+        corpus = Classification().describe(replace(read(), folds=[]), [SYSTEM], Workers(), seed=0)
         classes, scores = len(set(corpus.labels)), []
         for number, (train, test) in enumerate(split_of(corpus, seed=0).folds):
             chosen = _simulate(corpus, train, 12 * classes, check=number == 0)
@@ -103,12 +103,15 @@ def _rare_events() -> tuple[Corpus, Cases]:
     dataset = dataset_of([soundscene.Audio(one, rates[0]) for one in usual + mixed], labels)
     pairs = np.arange(count, count + 50).reshape(-1, 2)
     cases = [(np.r_[:count, pair], np.take(labels, pair)) for pair in pairs]
-    return describe(dataset, [BY_WINDOW], Workers(), seed=0), cases
+    return Classification().describe(dataset, [BY_WINDOW], Workers(), seed=0), cases
 
 
 def _rare_classes() -> tuple[Corpus, Cases]:
     """ESC-50, with ten classes at a time cut down from 40 clips to 4."""
-    corpus, rng = describe(data.esc50(), [BY_WINDOW], Workers(), seed=0), np.random.default_rng(0)
+    corpus, rng = (
+        Classification().describe(data.esc50(), [BY_WINDOW], Workers(), seed=0),
+        np.random.default_rng(0),
+    )
     labels, cases = np.array(corpus.labels), []
     for classes in np.unique(labels).reshape(10, 5).T:
         kept = [rng.permutation(np.flatnonzero(labels == name))[:4] for name in classes]
@@ -138,7 +141,7 @@ def _simulate(corpus: Corpus, pool: np.ndarray, count: int, check: bool = False)
 
 def _accuracy(corpus: Corpus, train: np.ndarray, test: np.ndarray) -> float:
     model = Trainer(corpus, train.tolist(), seed=0).model(SYSTEM)
-    verdicts = zip(predict_described(model, corpus, test), test, strict=True)
+    verdicts = zip(list(map(model.verdict, corpus.scored_by(model, test))), test, strict=True)
     return float(np.mean([one.label == corpus.labels[index] for one, index in verdicts]))
 
 

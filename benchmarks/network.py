@@ -14,9 +14,10 @@ from benchmarks import data
 from benchmarks.running import run_parts, table
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Fold
-from soundscene.evaluation.cross_validation import cross_validate
 from soundscene.features.augmentation import copies_for
-from soundscene.learning.corpus import Corpus, describe, describe_as
+from soundscene.learning.corpus import Corpus, describe
+from soundscene.learning.cross_validation import cross_validate
+from soundscene.learning.tasks.classification import Classification
 from soundscene.systems.settings import System
 from soundscene.systems.table import find_systems
 
@@ -32,7 +33,7 @@ def few_clips(folder: Path) -> Iterator[str]:
     """Trained on five random clips per class from each fold's training side, drawn three times."""
     dataset, describer, rng = _corpus().dataset, _corpus().describer, np.random.default_rng(SEED)
     copies = [copies_for(recipe.copies, 5 * 50, 50) for recipe in describer.recipes]
-    corpus = describe_as(dataset, describer, WORKERS, copies, SEED)
+    corpus = describe(Classification(), dataset, describer, WORKERS, copies=copies, seed=SEED)
     labels, folds = np.array(corpus.labels), []
     for training, testing in corpus.dataset.folds * 3:
         drawn = [
@@ -48,7 +49,7 @@ def _systems() -> list[System]:
 
 @cache
 def _corpus() -> Corpus:
-    return describe(data.esc50(), _systems(), WORKERS, SEED)
+    return Classification().describe(data.esc50(), _systems(), WORKERS, SEED)
 
 
 def _scores(corpus: Corpus) -> str:

@@ -16,7 +16,8 @@ import numpy as np
 from benchmarks import data
 from benchmarks.running import run_parts
 from soundscene.base.parallel import Workers
-from soundscene.learning.corpus import Corpus, describe
+from soundscene.learning.corpus import Corpus
+from soundscene.learning.tasks.classification import Classification
 from soundscene.model.describer import row_frequencies
 from soundscene.papers import tables
 from soundscene.papers.experiment import Measurement, measure, paper_system
@@ -47,7 +48,7 @@ def esc10(folder: Path) -> Iterator[str]:
 def sizes(_: Path) -> Iterator[str]:
     """On TUT 2016, learned banks against uniform ones of their own size, and against all rows."""
     hog = paper_system("hog", {})
-    corpus = describe(data.tut2016(), [hog], WORKERS, SEED)
+    corpus = Classification().describe(data.tut2016(), [hog], WORKERS, SEED)
     half = len(row_frequencies(hog.recipes[0], corpus.analysis)) // 2
     systems = [paper_system("hog-learned", {}, filters=n) for n in (*SMALL_BANKS, half)]
     full, *small, halved = measure(corpus, [hog, *systems], WORKERS, SEED).values()
@@ -64,7 +65,7 @@ def together(_: Path) -> Iterator[str]:
     ]
     systems.append(_renamed(find_system("logmel", {"bank": "learned"}), "logmel bank=learned"))
     for title, load in {"TUT 2016": data.tut2016, "ESC-50": data.esc50}.items():
-        corpus = describe(load(), systems, WORKERS, SEED)
+        corpus = Classification().describe(load(), systems, WORKERS, SEED)
         fused, mfdwc, hog, logmel, learned = measure(corpus, systems, WORKERS, SEED).values()
         uniform = _uniform_like(learned, corpus)
         yield f"## {title}"

@@ -107,7 +107,7 @@ def commands(folder: Path) -> Iterator[str]:
     paths = [recording(folder, *kind) for kind in kinds]
     calls = {
         "predict": lambda path: ["predict", model, path, "-j", 1],
-        "timeline": lambda path: ["timeline", model, path, "-j", 1],
+        "timeline": lambda path: ["timeline", model, path, "-j", 1, "--no-cache"],
         "features": lambda path: ["features", path, "-o", out, *AFRESH],
         "explain": lambda path: ["explain", model, path, "-o", out, "--force"],
     }
@@ -210,8 +210,9 @@ def memory(folder: Path) -> Iterator[str]:
     rows = []
     for encoding in ("16-bit WAV", "MP3"):
         paths = [recording(folder, seconds, 1, encoding) for seconds in (600, 10 * HOUR)]
-        for command in ("predict", "timeline"):
-            costs = [process(*SOUNDSCENE, command, model_file(folder), path) for path in paths]
+        for command, *options in (["predict"], ["timeline", "--no-cache"]):
+            words = *SOUNDSCENE, command, model_file(folder), *options
+            costs = [process(*words, path) for path in paths]
             peaks = (f"{cost.mebibytes:.0f} MiB" for cost in costs)
             rows.append([f"`{command}`", encoding, *peaks, _span(costs[1].seconds)])
     yield table(["Command", "Mono, 44.1 kHz", "10 min", "10 h", "Time for 10 h"], rows)

@@ -50,6 +50,7 @@ def memory(folder: Path) -> Iterator[str]:
         files, page = card(folder, days), folder / f"{days}-days.html"
         outputs = "--format", "csv", "-o", page.with_suffix(".csv"), "--report", page
         command = "summary", model_file(folder), files, "--timezone", "Europe/Paris", "-j", 1
+        command += ("--no-cache",)
         cost = process(*SOUNDSCENE, *command, *outputs, **ONE_THREAD)
         spent = f"{cost.seconds:.0f} s", f"{cost.mebibytes:.0f} MiB"
         rows.append([days, 96 * days, *spent, f"{page.stat().st_size / 1e6:.2f} MB"])

@@ -5,10 +5,11 @@ from .base.errors import InputError as InputError
 from .base.errors import Note as Note
 from .base.errors import SoundsceneError as SoundsceneError
 from .base.errors import UsageError as UsageError
+from .data.dataset import Dataset as Dataset
 from .data.read.sources import read_dataset as read_dataset
-from .evaluation.cross_validation import evaluate as evaluate
-from .evaluation.detection import DetectionEvaluation as DetectionEvaluation
-from .evaluation.result import Evaluation as Evaluation
+from .evaluation.classifier_result import Evaluation as Evaluation
+from .evaluation.detector_result import DetectionEvaluation as DetectionEvaluation
+from .learning.cross_validation import evaluate as evaluate
 from .learning.estimator import SceneClassifier as SceneClassifier
 from .learning.estimator import SceneDetector as SceneDetector
 from .learning.filter_banks import FDAFilterBank as FDAFilterBank
@@ -24,7 +25,6 @@ from .model.model import Model as Model
 from .model.model import load as load
 from .model.results import Prediction as Prediction
 from .model.results import Segment as Segment
-from .model.timeline import segments as segments
 from .papers.reproducing import reproduce as reproduce
 from .summary.summary import Summary as Summary
 from .summary.summary import summarise as summarise

@@ -61,27 +61,33 @@ def test_a_timeline_serves_as_labels_to_train_on(model_file, tmp_path, format, s
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_batch_keeps_the_old_output_and_resumes(model_file, tmp_path, stop):
+def test_an_interrupted_batch_keeps_the_old_output_and_resumes(
+    model_file, tmp_path, monkeypatch, stop
+):
     (folder := tmp_path / "card").mkdir()
     soundfile.write(folder / "00.wav", np.tile(WALK, 3), RATE)
-    for number in range(1, 40):
+    for number in range(1, 12):
         (folder / f"{number:02d}.wav").hardlink_to(folder / "00.wav")
-    output, journal = tmp_path / "out.csv", tmp_path / "out.csv.partial"
-    run("timeline", model_file, folder / "00.wav", "-o", output)
+    (folder / "02-broken.wav").write_text("Its error shows that the files before it are done.")
+    run("timeline", model_file, folder / "00.wav", "-o", output := tmp_path / "out.csv")
     old = output.read_text()
-    arguments = ["timeline", model_file, folder, "--format", "csv"]
-    with subprocess.Popen([*COMMAND, *arguments, "-o", output], stderr=subprocess.PIPE) as process:
-        wait_for(lambda: journal.exists() and journal.read_bytes().count(b"\n") > 2)
+    arguments = ["timeline", model_file, folder, "--format", "csv", "-o", output, "-j", "1"]
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE) as process:
+        assert any(line.startswith(b"error") for line in process.stderr)
         process.send_signal(stop)
         assert (b"interrupted: " in process.stderr.read()) == (stop == signal.SIGINT)
     assert output.read_text() == old
-    finished = len(journal.read_text().split("\n")[1:])
-    # Marking the journal shows that those files are taken from it, and not done again.
-    journal.write_text(journal.read_text().replace('"rain"', '"snow"') + '\n{"key": "cut sho')
-    assert f"resuming: {finished} of 40" in run(*arguments, "-o", output).stderr
-    assert output.read_text().count("snow") == 3 * finished
-    assert output.read_text().replace("snow", "rain") == run(*arguments).stdout
-    assert not journal.exists()
+    (folder / "02-broken.wav").unlink()
+    done, scores = [], soundscene.Model.scores
+    monkeypatch.setattr(
+        soundscene.Model,
+        "scores",
+        lambda model, clip: done.append(clip.name) or scores(model, clip),
+    )
+    run(*arguments)
+    assert "01.wav" < min(done) <= max(done) == "11.wav"
+    rows = [row[1:] for row in csv.reader(output.read_text().splitlines()[1:])]
+    assert rows == rows[:6] * 12
 
 
 def test_listen_answers_through_a_pipe_before_the_sound_ends(model, model_file):

@@ -61,17 +61,16 @@ def test_python_gives_the_rows_of_json_and_bad_files_are_named(model, model_file
         soundscene.summarise(model, [cards])
 
 
-def test_a_batch_that_failed_at_its_end_resumes_even_in_another_zone(model_file, cards, tmp_path):
-    output, journal = tmp_path / "hours.txt", tmp_path / "hours.txt.partial"
-    arguments = "summary", model_file, cards, "-o", output
+def test_a_batch_that_failed_at_its_end_resumes_even_in_another_zone(
+    model_file, cards, tmp_path, monkeypatch
+):
+    arguments = "summary", model_file, cards, "-o", (output := tmp_path / "hours.txt")
     (report := tmp_path / "a.html").symlink_to(cards / "pond" / "20240330_225945Z.wav" / "a.html")
     run(*arguments, "--report", report, status=1)
-    # Marking the journal shows that the files are taken from it, and not done again.
-    journal.write_text(journal.read_text().replace('"rain"', '"birdsong"'))
-    assert "resuming: 2 of 2" in run(*arguments, "--timezone", "UTC-3").stderr
+    monkeypatch.delattr(soundscene.Model, "scores")  # So no file can be done again.
+    run(*arguments, "--timezone", "UTC-3")
     first = output.read_text().splitlines()[1].split()
-    assert (first[1], first[5]) == ("2024-03-30T19:00:00-03:00", "birdsong")
-    assert not journal.exists()
+    assert (first[1], first[5]) == ("2024-03-30T19:00:00-03:00", "rain")
     run(*arguments)
     output.write_text(output.read_text() + "checked by ear\n")
     assert "--force" in run(*arguments, status=2).stderr
@@ -107,3 +106,13 @@ def test_time_expanded_files_give_real_seconds_and_real_frequencies(model, model
         labels.write_text(text := run("timeline", model_file, path, "--format", format).stdout)
         [clip] = soundscene.read_dataset(labels).clips
         assert (clip.start, clip.end, end in text) == (0, 3, True)
+
+
+def test_python_gives_the_command_s_rows_for_one_channel(model, model_file, tmp_path):
+    both = np.c_[sound("rain", 6), sound("traffic", 6)]
+    soundfile.write(tmp_path / "20240501_060000.wav", both, RATE)
+    printed = json_lines(
+        run("summary", model_file, tmp_path, "--channel", 2, "--format", "json").stdout
+    )
+    assert list(soundscene.summarise(model, tmp_path, channel=2).rows()) == printed
+    assert [row["label"] for row in printed if row["seconds"]] == ["traffic"]

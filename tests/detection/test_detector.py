@@ -10,13 +10,12 @@ import soundscene
 from soundscene import Audio, InputError, Note, SceneDetector, UsageError
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
-from soundscene.evaluation.cross_validation import evaluate_model
-from soundscene.learning import detector as detector_module
-from soundscene.learning.corpus import describe
-from soundscene.learning.mixtures import make_mixtures
+from soundscene.learning.tasks import detector_training
+from soundscene.learning.tasks.detection import Detection
+from soundscene.learning.tasks.mixtures import make_mixtures
+from soundscene.learning.trainer import Trainer
 from soundscene.model.editing import mixed
 from soundscene.systems.front_ends import WIDE_MEL
-from soundscene.systems.table import find_system
 
 OVERLAPPING = [(2.0, 4.0, "beep"), (3.0, 5.0, "chirp")]
 
@@ -68,7 +67,7 @@ def test_thresholds_are_saved_and_can_be_overridden(detector, tmp_path):
 def test_the_evaluation_scores_the_timeline_as_scikit_learn_does(detector):
     rng, truth = np.random.default_rng(54), [(1.0, 3.0, "beep"), (5.5, 6.0, "chirp")]
     clips = [mixture(rng, 8, OVERLAPPING), mixture(rng, 8, truth)]  # The first's labels are wrong.
-    result = evaluate_model(detector, dataset_of(clips, [truth, truth]), Workers())
+    result = soundscene.evaluate(clips, [truth, truth], detector)
 
     def grid(events):
         return [
@@ -82,6 +81,9 @@ def test_the_evaluation_scores_the_timeline_as_scikit_learn_does(detector):
     assert 0.3 < result.f1 == pytest.approx(expected)
     area = average_precision_score(grid(truth) * 2, result.probabilities)
     assert result.mean_average_precision == pytest.approx(area)
+    wrong = [e for e in detector.timeline(clips[0]) if e.label == "chirp" and e.end <= 5.5]
+    chirp = result.class_scores[1]
+    assert chirp.false_alarms * chirp.hours == pytest.approx(len(wrong))
     [worst] = [alarm for alarm in result.worst_false_alarms() if alarm.label == "chirp"]
     assert (worst.clip, worst.time) == (clips[0], pytest.approx(4, abs=0.9))
 
@@ -108,8 +110,8 @@ def test_a_label_on_a_long_file_is_learned_from_the_place_of_its_sound():
 
 def test_no_mixture_joins_two_folds_or_takes_a_test_clip(monkeypatch):
     sets = [{"beep"}, {"chirp"}, set()] * 6
-    system = find_system("logmel", detect=True)
-    corpus = describe(dataset_of(short_clips(sets), sets, range(18)), [system], Workers(), 0)
+    dataset, task = dataset_of(short_clips(sets), sets, range(18)), Detection()
+    corpus = task.describe(dataset, task.systems(["logmel"]), Workers(), 0)
     taken = []
 
     def spy(describer, clip_from, targets, folds, *rest):
@@ -118,8 +120,8 @@ def test_no_mixture_joins_two_folds_or_takes_a_test_clip(monkeypatch):
         taken.extend(clip_from(window).samples.tobytes() for window in made.pairs.ravel())
         return made
 
-    monkeypatch.setattr(detector_module, "make_mixtures", spy)
-    detector_module.trainer_for(corpus, range(12), 0, Workers())
+    monkeypatch.setattr(detector_training, "make_mixtures", spy)
+    Trainer(corpus, range(12), 0)
     assert set(taken) == {clip.samples.tobytes() for clip in corpus.dataset.clips[:12]}
 
 

@@ -73,7 +73,7 @@ def test_evaluate_scores_each_class_and_plays_the_false_alarms(files, tmp_path):
 
 def test_predict_lists_every_class_and_takes_thresholds(files, tmp_path):
     both, none = json_lines(run("predict", *files, "--format", "json").stdout)
-    assert list(both) == ["file", "labels", "probabilities"]
+    assert list(both) == ["file", "labels", "familiar", "probabilities"]
     assert (sorted(both["labels"]), none["labels"]) == (["beep", "chirp"], [])
     run("predict", *files, "--format", "csv", "--threshold", "beep=1", "-o", tmp_path / "p.csv")
     assert soundscene.read_dataset(tmp_path / "p.csv").labels == ["chirp", "background"]

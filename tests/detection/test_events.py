@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
-from soundscene import Prediction, UsageError, segments
-from soundscene.data.annotations import Event
+from soundscene.data.annotations import Event, annotation_of
+from soundscene.evaluation import trials as scoring
 from soundscene.evaluation.metrics import average_precisions
-from soundscene.learning.thresholds import best_f1, for_false_alarms
-from soundscene.learning.trials import joined, trials_of
-from soundscene.model.decisions import Scored, Sigmoid
-from soundscene.model.events import sigmoid
+from soundscene.learning.tasks.thresholds import best_f1, for_false_alarms, reached
+from soundscene.model.decisions import Sigmoid
+from soundscene.model.events import Events, events_in, find_events
+from soundscene.model.scores import Steps, WindowScores, mean_steps
+from soundscene.model.stages import sigmoid
 
 # Windows of 2 s, one every half second. None is silence.
 logits = st.lists(st.none() | st.integers(-40, 40).map(lambda n: n / 10), min_size=1, max_size=40)
@@ -23,15 +24,14 @@ LEVEL = 0.512  # No mean of the logits above can tie with it.
 DECISION = Sigmoid(expit(np.array([LEVEL])))
 
 
-def predictions(values):
-    for n, value in enumerate(values):
-        label, probability = (None, 0.0) if value is None else ("a", expit(value))
-        yield Prediction(n / 2, n / 2 + 2, label, True, {"a": probability}, labels=())
-
-
 def scored(values):
-    rows = (None if value is None else np.array([value, 0.0]) for value in values)
-    return [Scored(n / 2, n / 2 + 2, 1.0, row) for n, row in enumerate(rows)]
+    for n, value in enumerate(values):
+        yield WindowScores(n / 2, n / 2 + 2, None if value is None else np.array([float(value)]))
+
+
+def trials_of(values, *events):
+    steps = Steps.joined(mean_steps(scored(values), 1))
+    return scoring.trials_of(steps, annotation_of(events), ["a"])
 
 
 def slow_events(values):
@@ -44,37 +44,60 @@ def slow_events(values):
 
 @given(logits)
 def test_events_are_runs_of_the_mean_logit_that_reach_the_threshold(values):
-    found = [(e.start, e.end, e.probability) for e in DECISION.segments(predictions(values), None)]
+    found = [(e.start, e.end, e.probability) for e in DECISION.segments(scored(values), "a", None)]
     np.testing.assert_allclose(found, slow_events(values))
 
 
 @given(logits)
 @example([None, 3.0, None])
 def test_a_clip_s_score_and_its_trials_agree_with_its_events(values):
-    events, pooled = slow_events(values), DECISION.pooled(scored(values))
-    assert bool(events) == (pooled is not None and pooled.logits.item() > LEVEL)
-    trials = trials_of(scored(values), (), ["a"], DECISION.release)
+    events, pooled = slow_events(values), DECISION.pooled(scored(values), 1)
+    assert bool(events) == (pooled is not None and pooled[0] > LEVEL)
+    trials = trials_of(values)
+    found = trials.events(DECISION.levels, DECISION.release)
     touched = [any(a < end and start < b for a, b, _ in events) for start, end in trials.spans]
-    assert (trials.logits[:, 0] > LEVEL).tolist() == touched
-    assert (trials.peaks.logits > LEVEL).sum() >= len(events)
+    assert trials.touched_by(found)[:, 0].tolist() == touched
+    assert len(trials.false_alarms(found).classes) == len(events)
+
+
+@given(logits, logits)
+def test_clips_laid_end_to_end_keep_their_own_events_and_trials(first, second):
+    parts = [trials_of(first), trials_of(second)]
+    both, levels = scoring.end_to_end(parts), DECISION.levels
+    assert len(both.events(levels, 1).classes) == len(slow_events(first) + slow_events(second))
+    touched = [part.touched_by(part.events(levels, 1)) for part in parts]
+    np.testing.assert_array_equal(both.touched_by(both.events(levels, 1)), np.concatenate(touched))
+
+
+@given(st.integers(0, 999), st.integers(1, 30))
+def test_events_do_not_depend_on_the_size_of_the_blocks(seed, size):
+    rng, times = np.random.default_rng(seed), np.arange(61) / 4
+    steps = Steps(times[:-1], times[1:], rng.normal(size=(60, 3)), *rng.random((2, 60)))
+    blocks = (Steps(*(own[at : at + size] for own in steps)) for at in range(0, 60, size))
+    found = (
+        Events.joined(find_events(blocks, np.full(3, 0.5), 1)),
+        events_in(steps, np.full(3, 0.5), 1),
+    )
+    np.testing.assert_allclose(*(sorted(zip(*own, strict=True)) for own in found))
+
+
+def test_a_trial_is_raised_to_the_threshold_at_which_an_event_would_reach_it():
+    values = [8] * 4 + [0] * 8 + [-9] * 8 + [0] * 8
+    levels = reached(trials_of(values), 1)[:, 0]
+    assert (levels[0], levels[4], levels[-1]) == pytest.approx((8, 1, 0), abs=0.13)
 
 
 def test_smoothing_bridges_a_pause():
     values = [4] * 4 + [-9] * 4 + [4] * 4
-    assert len(list(DECISION.segments(predictions(values), 1))) == 2
-    [event] = DECISION.segments(predictions(values), 4)
+    assert len(list(DECISION.segments(scored(values), "a", 1))) == 2
+    [event] = DECISION.segments(scored(values), "a", 4)
     assert (event.start, event.end) == (0, 7.5)
 
 
 def test_an_event_comes_before_the_stream_ends():
-    windows = predictions([4] * 4 + [-9] * 1000)
-    next(DECISION.segments(windows, None))
+    windows = scored([4] * 4 + [-9] * 1000)
+    next(DECISION.segments(windows, "a", None))
     assert len(list(windows)) > 990
-
-
-def test_a_detector_s_windows_are_not_smoothed_as_scenes():
-    with pytest.raises(UsageError, match="a detector's windows"):
-        list(segments(predictions([1.0])))
 
 
 @pytest.mark.filterwarnings("error")
@@ -83,13 +106,13 @@ def test_the_sigmoid_is_scipy_s_and_never_overflows():
     np.testing.assert_allclose(sigmoid(values), expit(values))
 
 
-def test_a_peak_beside_a_labelled_event_is_no_false_alarm():
+def test_only_an_event_that_overlaps_no_label_is_a_false_alarm():
     values = [-5.0] * 37
     values[8], values[30] = 30.0, 20.0
-    trials = trials_of(scored(values), (Event(4.5, 5, "a"),), ["a"], 0)
+    trials = trials_of(values, Event(4.5, 5, "a"))
     assert trials.truth[:, 0].nonzero()[0].tolist() == [4]
-    assert trials.peaks.times[trials.peaks.logits > 0].tolist() == [15.25]
-    assert trials.seconds.tolist() == [17.5, 17.5]
+    assert trials.false_alarms(trials.events(np.zeros(1), 0)).starts.tolist() == [15]
+    assert (3600 * trials.hours).tolist() == pytest.approx([19.5, 19.5])
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans(), st.integers(1, 3)), max_size=30))
@@ -114,8 +137,9 @@ def test_the_threshold_has_about_the_best_f1_and_halves_a_gap():
 def test_a_threshold_gives_its_rate_of_false_alarms_on_new_background():
     rng = np.random.default_rng(0)
     held_out, new = rng.normal(size=(2, 14_400)).tolist()  # Two hours each.
-    trials = joined([trials_of(scored(held_out), (), ["a"], 1)])
-    decision = Sigmoid(expit(for_false_alarms(trials, 40, np.zeros(1))))
-    assert 20 < len(list(decision.segments(predictions(new), None))) / 2 < 55
-    [strict] = for_false_alarms(trials, 0.1, np.zeros(1))
-    assert strict > trials.peaks.logits.max()
+    trials = trials_of(held_out)
+    levels, release = for_false_alarms(trials, 40, np.zeros(1), 1)
+    decision = Sigmoid(expit(levels), release=release)
+    assert 20 < len(list(decision.segments(scored(new), "a", None))) / 2 < 55
+    [strict], _ = for_false_alarms(trials, 0.1, np.zeros(1), 1)
+    assert strict > trials.logits.max()

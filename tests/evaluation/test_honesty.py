@@ -7,9 +7,9 @@ import soundscene
 from soundscene import Audio, Excerpt, InputError
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
-from soundscene.evaluation.cross_validation import cross_validate, evaluate_model
 from soundscene.evaluation.metrics import difference_interval
-from soundscene.learning import corpus
+from soundscene.learning.cross_validation import cross_validate, evaluate_model
+from soundscene.learning.tasks.classification import Classification
 from soundscene.model import analysis
 from soundscene.systems import front_ends
 from soundscene.systems.table import find_systems
@@ -74,7 +74,9 @@ def test_long_files_are_cut_into_windows_and_grouped_by_file(tmp_path):
     paths = [tmp_path / f"{seed}.wav" for seed in range(6)]
     for seed, (path, label) in enumerate(zip(paths, labels, strict=True)):
         soundfile.write(path, np.tile(sound(label, 60, 4000, seed), 10), 4000)
-    described = corpus.describe(dataset_of(paths, labels), find_systems(["mfdwc"]), Workers(), 0)
+    described = Classification().describe(
+        dataset_of(paths, labels), find_systems(["mfdwc"]), Workers(), 0
+    )
     assert [clip.windows for clip in described.clips] == [20] * 6
     assert len(set(described.groups)) == 6
     excerpts = [Excerpt(path, start, start + 2) for start in (0, 10, 20) for path in paths]
@@ -117,7 +119,7 @@ def test_several_systems_share_one_decoding_and_one_front_end(monkeypatch):
         spy = lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k)  # noqa: E731
         monkeypatch.setattr(module, name, spy)
     systems = find_systems(["mfdwc", "mfcc", "logmel+nobtc"], {"C": 10, "highest": 7000})
-    described = corpus.describe(
+    described = Classification().describe(
         dataset_of(*scenes({"rain": 6, "traffic": 6})), systems, Workers(), 0
     )
     assert len(cross_validate(described, systems, Workers(), 0)) == 3

@@ -12,8 +12,14 @@ def evaluation(seed=0, lead=2.0):
     truth = np.random.default_rng(0).choice(4, 300, p=[0.5, 0.3, 0.15, 0.05])
     logits = lead * np.eye(4)[truth] + np.random.default_rng(seed).normal(size=(300, 4))
     folds, groups = np.repeat([0, 1, 2], [50, 100, 150]), np.arange(300) // 2
-    items = truth, softmax(logits, axis=1), truth >= 0, folds, groups
-    return Evaluation("x", list("abcd"), ["a.wav"] * 300, *items, "", [], list(range(300)), 0)
+    tests = {
+        "clips": ["a.wav"] * 300,
+        "identities": list(range(300)),
+        "folds": folds,
+        "groups": groups,
+    }
+    said = {"truth": truth, "probabilities": softmax(logits, axis=1), "familiar": truth >= 0}
+    return Evaluation(system="x", classes=list("abcd"), split="", caveats=[], **tests, **said)
 
 
 def test_scores_agree_with_scikit_learn():

@@ -59,6 +59,8 @@ def test_the_frozen_network_gives_scikit_learn_s_probabilities(blobs):
 
 def test_a_sample_of_frames_is_capped_and_even_over_classes():
     labels = np.repeat([0, 1], [90, 10])
-    examples = Examples([np.zeros((500, 2))] * 100, [], labels, np.arange(100))
+    examples = Examples(
+        [np.zeros((500, 2))] * 100, [], np.eye(2, dtype=bool)[labels], np.arange(100)
+    )
     counts = np.bincount(examples.sample(4000, 0).by_row(labels))
     np.testing.assert_allclose(counts, [2000, 2000], rtol=0.1)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from soundscene.learning.fusion import cllr, fit_fusion
+from soundscene.evaluation.metrics import cllr
+from soundscene.learning.fusion import fit_fusion
 
 
 def test_known_weights_are_recovered_whatever_the_class_sizes():

@@ -11,10 +11,10 @@ from soundscene import Audio, Excerpt, Note, SceneClassifier
 from soundscene.audio.clips import rest_of
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
-from soundscene.learning.corpus import describe
 from soundscene.learning.fingerprints import window_hash
 from soundscene.learning.profile import window_pairs
 from soundscene.learning.splits import ALWAYS_TRAINED
+from soundscene.learning.tasks.classification import Classification
 from soundscene.learning.trainer import Trainer
 from soundscene.model.analysis import AudioAnalysis, SpectrogramAnalysis, first_signal
 from soundscene.systems.table import find_system
@@ -85,13 +85,14 @@ def test_an_inner_model_keeps_exactly_the_clips_outside_its_fold():
     clips, labels = scenes({"rain": 10, "traffic": 10})
     # At so low a cost, every training clip is a support vector.
     system = find_system("logmel+mfdwc", {"C": 1e-3})
-    corpus = describe(dataset_of(clips, labels, np.arange(20) % 5), [system], Workers(), 0)
+    corpus = Classification().describe(
+        dataset_of(clips, labels, np.arange(20) % 5), [system], Workers(), 0
+    )
     trainer = Trainer(corpus, range(20), 0)
     models = trainer.inner_models(trainer.model(system))
     for fold in range(5):
-        held = {
-            window_hash(trainer.clip_from(one)) for one in np.flatnonzero(trainer.folds == fold)
-        }
+        own = trainer.data.chosen.clips[trainer.data.chosen.folds == fold]
+        held = {window_hash(clips[index]) for index in own}
         assert len(held) == 4
         for branch, fitted in zip(system.branches, models[fold].chains, strict=True):
             for clip, described in zip(clips, corpus.clips, strict=True):

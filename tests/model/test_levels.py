@@ -3,7 +3,7 @@ import pytest
 from support import RATE, sound, tone
 
 from soundscene import Audio
-from soundscene.summary.hearing import hear
+from soundscene.model.timeline import timeline_of
 
 WALK = np.r_[sound("rain", 14) / 100, np.zeros(9 * RATE), sound("traffic", 13.3)]
 
@@ -33,7 +33,7 @@ def test_a_segment_s_level_is_that_of_its_own_samples_beside_much_louder_ones(mo
 
 
 def test_a_summary_hears_the_timeline_and_every_second_s_energy(model):
-    heard = hear(model, Audio(WALK, RATE))
+    heard = timeline_of(model, Audio(WALK, RATE))
     assert heard.segments == model.timeline(Audio(WALK, RATE))
     assert (heard.seconds, len(heard.energies)) == (36.3, 37)
     assert sum(heard.energies) == pytest.approx(np.square(WALK).sum() / RATE, rel=0.01)

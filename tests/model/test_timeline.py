@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import RATE, sound, tone
 
-from soundscene import Audio, InputError, Prediction, segments
+from soundscene import Audio, InputError
+from soundscene.model.scenes import find_scenes
+from soundscene.model.scores import WindowScores
 
 
 def windows(script):
@@ -16,9 +18,12 @@ def windows(script):
     a, and . for silent."""
     for start, mark in enumerate(script):
         share = {"b": 0.99, "B": 0.8}.get(mark, 0.01)
-        shares = {"a": 1 - share, "b": share}
-        label = None if mark == "." else max(shares, key=shares.get)
-        yield Prediction(start, start + 2, label, mark in "abB", shares, 1 if mark in "abB" else -1)
+        logits = None if mark == "." else np.log([1 - share, share])
+        yield WindowScores(start, start + 2, logits, 1 if mark in "abB" else -1)
+
+
+def segments(windows, smoothing=None):
+    return find_scenes(windows, "ab", smoothing)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +52,9 @@ def test_unfamiliar_sound_keeps_its_class_and_gets_a_mark():
 
 @given(st.text("abB?", min_size=1, max_size=80))
 def test_without_smoothing_each_window_keeps_its_own_verdict(script):
-    own = [key for key, _ in groupby((one.label, one.familiar) for one in windows(script))]
+    own = [
+        key for key, _ in groupby(("b" if mark in "bB" else "a", mark != "?") for mark in script)
+    ]
     assert [(one.label, one.familiar) for one in segments(windows(script), smoothing=0)] == own
 
 

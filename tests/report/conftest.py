@@ -25,7 +25,7 @@ def evaluation_of():
             "split": "two folds",
             "caveats": [],
         }
-        return Evaluation(system, classes, clips, **usual | fields)
+        return Evaluation(system=system, classes=classes, clips=clips, **usual | fields)
 
     return make
 

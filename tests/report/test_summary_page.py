@@ -9,8 +9,8 @@ from PIL import Image
 
 from soundscene import Segment, Summary
 from soundscene.model.provenance import Measured
+from soundscene.model.timeline import Timeline
 from soundscene.report.summary import SiteView, share_text, summary_page, time_text
-from soundscene.summary.hearing import Heard
 from soundscene.summary.intervals import HOUR
 from soundscene.summary.sites import Recording
 from soundscene.summary.summary import by_site
@@ -26,7 +26,9 @@ def sites_of(write_scene, tmp_path):
     def make(files):
         recordings = [Recording(path, site, time) for site, time, *_ in files]
         found = [
-            Heard(2, [Segment(0, 2, label, 1, familiar)], [] if familiar else [(0, 2)], [1e-3] * 2)
+            Timeline(
+                2, [Segment(0, 2, label, 1, familiar)], [], [] if familiar else [(0, 2)], [1e-3] * 2
+            )
             for *_, label, familiar in files
         ]
         return by_site(recordings, enumerate(found), HOUR)

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from soundscene import Note, Segment, UsageError
-from soundscene.summary.hearing import Heard
+from soundscene.model.timeline import Timeline
 from soundscene.summary.intervals import interval_length
 from soundscene.summary.sites import Recording
 from soundscene.summary.summary import by_site
@@ -40,7 +40,7 @@ def heard_of(scenes):
     segments = [Segment(*span, one[1], 1, one[2]) for span, one in zip(spans, scenes, strict=True)]
     unfamiliar = [(one.start, one.end) for one in segments if not one.familiar]
     energies = [power for length, *_, power in scenes for _ in range(length)]
-    return Heard(spans[-1][1], segments, unfamiliar, energies)
+    return Timeline(spans[-1][1], segments, [], unfamiliar, energies)
 
 
 def site_of(files, every="1h"):

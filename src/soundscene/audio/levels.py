@@ -33,6 +33,11 @@ def level_text(level: float | None) -> str:
     return "" if level is None else f"{level:z.1f}"
 
 
+def level_of(energy: float, seconds: float) -> float | None:
+    """The level of a stretch of sound; None if its energy is not known."""
+    return None if math.isnan(energy) else decibels(energy / seconds)
+
+
 def decibels(power: float) -> float:
     """A mean power as a level in dBFS."""
     return max(10 * math.log10(power), LOWEST_LEVEL) if power > 0 else LOWEST_LEVEL

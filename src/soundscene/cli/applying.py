@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain
@@ -11,13 +11,20 @@ from typing import Annotated, Literal, TypeVar
 
 from typer import Argument, Option
 
-from soundscene.audio.clips import Clip, Excerpt, size_of
+from soundscene.audio.clips import Excerpt, size_of
 from soundscene.audio.timestamps import read_timestamps
 from soundscene.audio.zones import find_zones
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.wording import counted
-from soundscene.cli import detecting, options, text
-from soundscene.cli.session import check_folder, network_files, output_file, say, session
+from soundscene.cli import options, text
+from soundscene.cli.session import (
+    check_folder,
+    load_model,
+    network_files,
+    output_file,
+    say,
+    session,
+)
 from soundscene.data.formats.results import (
     event_lines,
     prediction_lines,
@@ -25,7 +32,6 @@ from soundscene.data.formats.results import (
     window_lines,
 )
 from soundscene.data.read.audio_files import audio_files, is_folder
-from soundscene.model.results import Segment
 from soundscene.primitives.dispatch import uncompiled
 
 Result = TypeVar("Result")
@@ -51,10 +57,10 @@ def predict(
     A detector lists every class that is present.
     """
     with session(jobs, channel, scheduler) as run:
-        model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
+        model, files = load_model(model_file, thresholds), audio_files(paths)
         saved = output_file(output, "prediction", [model_file, *files], force) if output else None
         clips = list(map(run.clip, files))
-        classify = _suited_to(files, model.classify)
+        classify = uncompiled(model.classify) if _is_short(files) else model.classify
         results = _by_name(files, run.workers.map("Classifying", classify, clips, size_of))
         if format == "table":
             table = text.detection_table if model.is_detector else text.prediction_table
@@ -88,17 +94,19 @@ def timeline(
     channel: options.Channel = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    cache: options.Cache = None,
+    no_cache: options.NoCache = False,
     force: options.Force = False,
 ) -> None:
     """Cut recordings of any length into segments of one scene each, or find their events.
 
-    With `-o`, a batch that was interrupted resumes when the same command is run again.
+    A batch that was interrupted resumes when the same command is run again.
     """
     with session(jobs, channel, scheduler) as run:
-        from soundscene.cli.journal import resumable
+        from soundscene.model.timeline import timelines
 
         zones = find_zones(timezone, recorder_timezone, override_zone)
-        model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
+        model, files = load_model(model_file, thresholds), audio_files(paths)
         if cut:
             check_folder(cut, paths)
         if len(files) > 1 and (plot or format == "audacity"):
@@ -116,20 +124,26 @@ def timeline(
         stamps = read_timestamps(files, zones)
         starts = {str(file): stamp.start for file, stamp in zip(files, stamps, strict=True)}
         clips = list(map(run.clip, files))
-        follow = _suited_to(files, partial(model.timeline, smoothing=smoothing))
-        job = f"timeline {model.checksum()} {smoothing}"
-        with resumable(output, job, follow, list[Segment], clips, run.workers) as found:
-            results = list(_by_name(files, found))
-            if format == "table":
-                run.write(text.segment_table(results, starts), saved)
-            else:
-                top = model.analysis.highest
-                run.write(segment_lines(format, results, top, starts, channel), saved)
+        if _is_short(files):
+            follow = uncompiled(partial(model.timeline, smoothing=smoothing))
+            found = run.workers.map("Following", follow, clips, size_of)
+        else:
+            run.use_cache(cache, unless=no_cache)
+            found = (
+                (i, one.segments) for i, one in timelines(model, clips, run.workers, smoothing)
+            )
+        results = list(_by_name(files, found))
+        if format == "table":
+            run.write(text.segment_table(results, starts), saved)
+        else:
+            run.write(
+                segment_lines(format, results, model.analysis.highest, starts, channel), saved
+            )
         if cut:
             from soundscene.report.cuts import cut_segments
 
-            timelines = [(Excerpt(file, channel=channel), segments) for file, segments in results]
-            say(f"Saved {counted(cut_segments(timelines, cut, force=force), 'file')} in {cut}.")
+            cuts = [(Excerpt(file, channel=channel), segments) for file, segments in results]
+            say(f"Saved {counted(cut_segments(cuts, cut, force=force), 'file')} in {cut}.")
         if picture:
             from soundscene.report.figures import save_figure
             from soundscene.report.timeline import timeline_figure
@@ -180,7 +194,7 @@ def listen(
             raise UsageError("PCM on standard input needs --rate HZ")
         if channel and channel > channels:
             raise UsageError(f"--channel {channel} needs --channels {channel} or more")
-        model = detecting.load_model(model_file, thresholds)
+        model = load_model(model_file, thresholds)
         assert isinstance(sys.stdin.buffer, io.BufferedIOBase)
         piped = nullcontext((rate or 0, pcm_chunks(sys.stdin.buffer, channels, encoding)))
         with piped if source == "-" else microphone(source, rate, channels) as (rate, chunks):
@@ -251,10 +265,9 @@ def features(
         say(f"Saved {output}: features of shape {descriptors.shape}.")
 
 
-def _suited_to(files: list[Path], job: Callable[[Clip], Result]) -> Callable[[Clip], Result]:
-    """The job, without compiled loops if so little sound would not repay loading them."""
-    is_short = len(files) <= _FEW_FILES and sum(map(size_of, files)) <= _FEW_BYTES
-    return uncompiled(job) if is_short else job
+def _is_short(files: list[Path]) -> bool:
+    """Whether there is too little sound to repay loading compiled loops, or opening the cache."""
+    return len(files) <= _FEW_FILES and sum(map(size_of, files)) <= _FEW_BYTES
 
 
 def _by_name(

@@ -24,6 +24,7 @@ def demo(
     with a recorder's card to try `label` and `summary` on.
     """
     with session(jobs) as run:
+        from soundscene.cli import scores
         from soundscene.data.synthetic import (
             SCENES,
             claim_folder,
@@ -31,9 +32,9 @@ def demo(
             write_new_recordings,
             write_scenes,
         )
-        from soundscene.evaluation.cross_validation import cross_validate
-        from soundscene.learning import training
-        from soundscene.learning.corpus import describe
+        from soundscene.learning.cross_validation import cross_validate
+        from soundscene.learning.tasks.classification import Classification
+        from soundscene.learning.trainer import train
         from soundscene.report.pages import evaluation_page
         from soundscene.systems.table import find_system
 
@@ -50,12 +51,12 @@ def demo(
         unheard, walk = write_new_recordings(folder, seed=seed, force=force)
         card, table = write_card(folder, seed=seed, force=force)
         system = find_system("default")
-        corpus = describe(run.dataset(scenes), [system], run.workers, seed)
-        model = training.train(corpus, system, run.workers, seed)
+        corpus = Classification().describe(run.dataset(scenes), [system], run.workers, seed)
+        model = train(corpus, system, run.workers, seed)
         [result] = cross_validate(corpus, [system], run.workers, seed)
         model.measured_as(result.measured(model.classes)).save(model_file, force=force)
         page.write(evaluation_page([result], title="Synthetic demo scenes", audio=True))
-        run.write(text.evaluation_summary(result))
+        run.write(scores.training_summary(result))
         run.write(["\nThe sounds are synthetic: this accuracy says nothing of real audio.\n\n"])
         run.write(text.prediction_table((str(path), model.classify(path)) for path in unheard))
         with_labels = [

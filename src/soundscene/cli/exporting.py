@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from soundscene.base.files import is_stream
-from soundscene.cli import detecting, options, text
-from soundscene.cli.session import output_file, say, session
+from soundscene.cli import options, text
+from soundscene.cli.session import load_model, output_file, say, session
 
 
 def export(
@@ -25,7 +25,7 @@ def export(
         from soundscene.model import exporting
 
         output_file(output, "export", [model_file], force)
-        made = exporting.export(detecting.load_model(model_file, thresholds), output, force=force)
+        made = exporting.export(load_model(model_file, thresholds), output, force=force)
         window = f"{made.window_samples / made.sample_rate:g} s of mono at {made.sample_rate} Hz"
         facts = [
             ("Size", f"{made.bytes / 1000:.0f} kB"),

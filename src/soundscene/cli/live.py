@@ -41,7 +41,7 @@ def show_live(model: "Model", windows: Iterable[Prediction]) -> None:
 
 
 def _bars(window: Prediction) -> Table:
-    words = clock(window.end), printable(window.verdict), mark(window.verdict, window.familiar)
+    words = clock(window.end), printable(window.verdict), mark(window)
     title = Text("  ".join(words), style="bold")
     table = Table(title=title, title_justify="left", box=None, show_header=False)
     ranked = sorted(window.probabilities.items(), key=lambda pair: -pair[1])

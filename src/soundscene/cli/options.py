@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from typer import Argument, Option
 
 from soundscene.base.errors import UsageError
-from soundscene.model.timeline import LONGEST_SMOOTHING
+from soundscene.model.decisions import LONGEST_SMOOTHING
 
 Data: TypeAlias = Annotated[
     Path,
@@ -142,7 +142,7 @@ Cache: TypeAlias = Annotated[
         "--cache",
         metavar="DIR",
         envvar="SOUNDSCENE_CACHE",
-        help="Keep the files' descriptors here, up to 2 GiB. Default: your user's cache folder.",
+        help="Keep each file's results here, up to 2 GiB. Default: your user's cache folder.",
     ),
 ]
 NoCache: TypeAlias = Annotated[bool, Option("--no-cache", help="Neither read nor fill the cache.")]

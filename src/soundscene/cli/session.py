@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
     from soundscene.data.dataset import Dataset
+    from soundscene.model.model import Model
     from soundscene.systems.settings import System
 
 
@@ -133,9 +134,10 @@ def session(
         raise _exit(f"{counted(run.skipped, 'input')} could not be used; the rest was done", 1)
 
 
-def say(message: str) -> None:
-    """Tell the user something, in one line on standard error. Names in it stay text."""
-    print(printable(message), file=sys.stderr, flush=True)
+def say(*messages: str) -> None:
+    """Tell the user things, each in one line on standard error. Names in them stay text."""
+    for message in messages:
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def output_file(path: Path, kind: str, inputs: Sequence[Clip], force: bool) -> OutputFile:
@@ -154,6 +156,23 @@ def check_folder(folder: Path, searched: Sequence[Path]) -> None:
             raise UsageError(
                 f"{folder}: lies in {path}, which is an input: name a folder outside it"
             )
+
+
+def load_model(path: Path, thresholds: list[str] | None) -> "Model":
+    """A model, with the thresholds that `--threshold` gives as P or as CLASS=P."""
+    from soundscene.model.model import load
+
+    model = load(path)
+    for text in sorted(thresholds or [], key=lambda text: "=" in text):
+        label, equals, number = text.rpartition("=")
+        try:
+            threshold = float(number)
+        except ValueError as error:
+            raise UsageError(
+                f"--threshold takes P or CLASS=P, such as 0.9, got {text!r}"
+            ) from error
+        model = model.with_thresholds({label: threshold} if equals else threshold)
+    return model
 
 
 def network_files(*systems: "System") -> list[Path]:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -11,10 +10,9 @@ from typer import Option
 
 from soundscene.audio.zones import find_zones
 from soundscene.base.errors import UsageError
-from soundscene.base.files import is_stream
 from soundscene.base.wording import percent
-from soundscene.cli import detecting, options, text
-from soundscene.cli.session import output_file, say, session
+from soundscene.cli import options, text
+from soundscene.cli.session import load_model, output_file, say, session
 from soundscene.data.formats.cells import csv_line
 from soundscene.data.read.audio_files import audio_files
 
@@ -61,45 +59,38 @@ def summary(
     channel: options.Channel = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    cache: options.Cache = None,
+    no_cache: options.NoCache = False,
     force: options.Force = False,
 ) -> None:
     """Add up what was heard at each site, hour by hour.
 
-    Times come from the files' names and metadata. Shares are of the time recorded. With `-o` or
-    `--report`, a batch that was interrupted resumes when the same command is run again.
+    Times come from the files' names and metadata. Shares are of the time recorded. A batch
+    that was interrupted resumes when the same command is run again.
     """
     with session(jobs, channel, scheduler) as run:
-        from soundscene.cli.journal import resumable
-        from soundscene.summary.hearing import Heard, hear
+        run.use_cache(cache, unless=no_cache)
         from soundscene.summary.intervals import interval_length
-        from soundscene.summary.sites import place, site_lines
-        from soundscene.summary.summary import Summary, by_site
+        from soundscene.summary.summary import summary_of
 
         length = interval_length(every)
         zones = find_zones(timezone, recorder_timezone, override_zone)
-        model, files = detecting.load_model(model_file, thresholds), audio_files(paths)
+        model, files = load_model(model_file, thresholds), audio_files(paths)
         inputs = [model_file, *files]
         table = output_file(output, "summary", inputs, force) if output else None
         page = output_file(report, "report", inputs, force) if report else None
         if output and report and output.resolve() == report.resolve():
             raise UsageError(f"{report}: -o and --report need a file each")
-        recordings = place(files, run.workers, site_by, zones)
-        for line in site_lines(recordings):
-            say(line)
-        clips = [run.clip(one.path) for one in recordings]
-        follow = partial(hear, model, smoothing=smoothing)
-        job = f"summary {model.checksum()} {smoothing}"
-        kept = output if output and not is_stream(output) else report
-        with resumable(kept, job, follow, Heard, clips, run.workers) as found:
-            sites = by_site(recordings, found, length)
-            result = Summary(model, sites, len(files) - sum(site.files for site in sites))
-            if page:
-                from soundscene.report.summary import summary_page
+        result = summary_of(
+            model, files, run.clip, run.workers, length, zones, site_by, smoothing, say
+        )
+        if page:
+            from soundscene.report.summary import summary_page
 
-                page.write(summary_page(result, title=title, audio=audio, channel=channel))
-                say(f"Saved {report}.")
-            lines = {"table": _table_lines, "csv": _csv_lines, "json": _json_lines}[format]
-            run.write(lines(result), table)
+            page.write(summary_page(result, title=title, audio=audio, channel=channel))
+            say(f"Saved {report}.")
+        lines = {"table": _table_lines, "csv": _csv_lines, "json": _json_lines}[format]
+        run.write(lines(result), table)
 
 
 def _csv_lines(summary: "Summary") -> Iterator[str]:
@@ -128,6 +119,8 @@ def _table_lines(summary: "Summary") -> Iterator[str]:
 
 def _class_cells(row: dict[str, Any]) -> list[str]:
     seconds, unfamiliar = row["seconds"], row["unfamiliar_seconds"]
-    mark = percent(unfamiliar / seconds) if unfamiliar else ""
+    mark = (
+        percent(unfamiliar / seconds) if unfamiliar else "" if unfamiliar == 0 else "not measured"
+    )
     cells = [row["label"] if seconds else "-", f"{seconds:.1f}", percent(row["share"]), mark]
     return [*cells, row["events"]] if "events" in row else cells

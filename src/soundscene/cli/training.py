@@ -2,19 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from soundscene.base.errors import UsageError, note
 from soundscene.base.files import is_stream
-from soundscene.cli import detecting, options, text
-from soundscene.cli.session import network_files, output_file, say, session
-
-if TYPE_CHECKING:
-    from soundscene.data.dataset import Dataset
-    from soundscene.data.regions import Unlabelled
-    from soundscene.systems.settings import System
+from soundscene.cli import options, text
+from soundscene.cli.session import load_model, network_files, output_file, say, session
 
 
 def train(
@@ -44,29 +39,32 @@ def train(
     """
     with session(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
-        from soundscene.evaluation.cross_validation import cross_validate
-        from soundscene.evaluation.splitting import NotMeasurableError
-        from soundscene.learning import training
-        from soundscene.learning.corpus import describe
+        from soundscene.cli import scores
+        from soundscene.learning import trainer
+        from soundscene.learning.cross_validation import cross_validate
+        from soundscene.learning.outer_folds import NotMeasurableError
+        from soundscene.learning.tasks.choice import choose_task
 
-        changes = _settings([system], settings, false_alarms)
+        changes = _settings([system], settings)
         dataset = run.dataset(data, group_by, label_by, columns)
         say(text.class_list(dataset.class_counts()))
-        dataset, [chosen] = _task(dataset, [system], changes, detect, unlabelled)
+        task = choose_task(dataset, changes, detect, false_alarms, unlabelled)
+        [chosen] = task.systems([system], changes)
+        say(*task.remarks(dataset))
         output_file(output, "model", [data, *network_files(chosen), *dataset.clips], force)
-        corpus = describe(dataset, [chosen], run.workers, seed)
-        model = training.train(corpus, chosen, run.workers, seed)
+        corpus = task.describe(dataset, [chosen], run.workers, seed)
+        model = trainer.train(corpus, chosen, run.workers, seed)
         model.save(output, force=force)
-        say(f"Saved {output}: {text.model_summary(model)}.")
-        if model.is_detector:
-            say(text.threshold_list(model))
+        say(f"Saved {output}: {scores.model_summary(model)}.")
+        if model.thresholds:
+            say(scores.threshold_list(model))
         if evaluate:
             try:
                 [result] = cross_validate(corpus, [chosen], run.workers, seed)
                 # The model was saved first, so that interrupting this slower step loses nothing.
                 if not is_stream(output):
                     model.measured_as(result.measured(model.classes)).save(output, force=force)
-                run.write(text.training_summary(result))
+                run.write(scores.training_summary(result))
             except NotMeasurableError as error:
                 note(str(error))
 
@@ -126,19 +124,22 @@ def evaluate(
             )
         if thresholds and not model:
             raise UsageError("--threshold needs --model; in training, use --false-alarms")
+        from soundscene.cli import scores
         from soundscene.data.formats.cells import csv_line
-        from soundscene.evaluation.cross_validation import cross_validate, evaluate_model
         from soundscene.evaluation.result import find_column, summary_of
-        from soundscene.learning.corpus import describe
+        from soundscene.learning.cross_validation import cross_validate, evaluate_model
+        from soundscene.learning.tasks.choice import choose_task, task_of
 
         names = system or ["default"]
-        changes = _settings(names, settings, false_alarms)
-        trained = detecting.load_model(model, thresholds) if model else None
-        dataset, systems = run.dataset(data, group_by, label_by, columns), list["System"]()
-        if trained is None:
-            dataset, systems = _task(dataset, names, changes, detect, unlabelled)
-        elif trained.is_detector:
-            dataset = detecting.for_detection(dataset, unlabelled)
+        changes = _settings(names, settings)
+        trained = load_model(model, thresholds) if model else None
+        dataset = run.dataset(data, group_by, label_by, columns)
+        if trained:
+            task = task_of(trained, unlabelled)
+        else:
+            task = choose_task(dataset, changes, detect, false_alarms, unlabelled)
+        systems = [] if trained else task.systems(names, changes)
+        say(*task.remarks(dataset))
         inputs = [data, model or data, *network_files(*systems), *dataset.clips]
         page = output_file(report, "report", inputs, force) if report else None
         table = output_file(predictions, "evaluation", inputs, force) if predictions else None
@@ -146,12 +147,12 @@ def evaluate(
             raise UsageError(f"{report}: --report and --predictions need a file each")
         by = [find_column(column, dataset.columns) for column in by or []]
         if trained:
-            results = [evaluate_model(trained, dataset, run.workers)]
+            results = [evaluate_model(trained, dataset, run.workers, unlabelled)]
         else:
-            corpus = describe(dataset, systems, run.workers, seed)
+            corpus = task.describe(dataset, systems, run.workers, seed)
             results = cross_validate(corpus, systems, run.workers, seed)
         summary = [json.dumps(summary_of(results, by)) + "\n"]
-        run.write(summary if as_json else text.evaluation_details(results, by))
+        run.write(summary if as_json else scores.evaluation_details(results, by))
         if predictions:
             rows = [row for result in results for row in result.predictions()]
             lines = [rows[0], *(map(text.cell, row.values()) for row in rows)]
@@ -164,25 +165,9 @@ def evaluate(
             say(f"Saved {report}.")
 
 
-def _settings(names: list[str], pairs: list[str] | None, rate: float | None) -> dict[str, object]:
+def _settings(names: list[str], pairs: list[str] | None) -> dict[str, str]:
     """The settings to change. A mistyped system is refused now, before the data is read."""
-    from soundscene.systems.table import find_systems, with_false_alarms
-
-    find_systems(names)
-    return with_false_alarms(options.parse_pairs(pairs), rate)
-
-
-def _task(
-    dataset: "Dataset",
-    names: list[str],
-    settings: dict[str, object],
-    detect: bool,
-    unlabelled: "Unlabelled | None",
-) -> "tuple[Dataset, list[System]]":
-    """The data and the systems to learn it, as classifiers or as detectors."""
     from soundscene.systems.table import find_systems
 
-    asked = detect or "false_alarms" in settings or unlabelled is not None
-    detect = detecting.is_for_detector(dataset, asked=asked)
-    systems = find_systems(names, settings, detect=detect)
-    return detecting.for_detection(dataset, unlabelled) if detect else dataset, systems
+    find_systems(names)
+    return options.parse_pairs(pairs)

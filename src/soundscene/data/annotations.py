@@ -1,12 +1,13 @@
-"""What a clip can be labelled with: one class, a set of them, or events in time."""
+"""One kind of annotation, and the three forms that users write: a class, a set, or events."""
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from soundscene.base.arrays import Floats
 from soundscene.base.errors import UsageError
 from soundscene.model.results import Label
 
@@ -19,27 +20,69 @@ class Event(NamedTuple):
     label: Label
 
 
-# It is a set only for no label, or for two or more.
 Labels: TypeAlias = Label | frozenset[Label] | tuple[Event, ...]
+
+
+class Annotation(NamedTuple):
+    """Where each class is present in a clip. It is absent everywhere else.
+
+    A label on a whole clip is an event that spans it, and is not `is_timed`: the sound is somewhere
+    in that span.
+    """
+
+    events: tuple[Event, ...]
+    is_timed: bool
+
+    @property
+    def classes(self) -> frozenset[Label]:
+        """The classes that occur."""
+        return frozenset(event.label for event in self.events)
+
+    @property
+    def labels(self) -> Labels:
+        """The annotation as a user would write it."""
+        return self.events if self.is_timed else labels_of(self.classes)
+
+    def renamed(self, names: Mapping[Label, Label]) -> "Annotation":
+        """The events under new names. Those that get none are dropped."""
+        kept = (event for event in self.events if event.label in names)
+        return self._replace(events=tuple(one._replace(label=names[one.label]) for one in kept))
+
+    def during(self, start: float, end: float) -> "Annotation":
+        """The events that overlap a span."""
+        return self._replace(
+            events=tuple(e for e in self.events if e.end > start and e.start < end)
+        )
+
+    def coverage(self, spans: Floats, classes: Sequence[Label]) -> Floats:
+        """The seconds of each class's events within each of some rising spans: (spans, classes)."""
+        number = {label: index for index, label in enumerate(classes)}
+        starts, ends = np.ascontiguousarray(spans.T)
+        seconds = np.zeros((len(spans), len(classes)))
+        for start, end, label in self.events:
+            if label in number:
+                near = slice(ends.searchsorted(start), starts.searchsorted(end))
+                shared = np.minimum(ends[near], end) - np.maximum(starts[near], start)
+                seconds[near, number[label]] += shared
+        return seconds
+
+
+def annotation_of(labels: Labels) -> Annotation:
+    """A clip's labels in whichever form they were written."""
+    if isinstance(labels, tuple):
+        return Annotation(labels, True)
+    classes = labels if isinstance(labels, frozenset) else [labels]
+    return Annotation(tuple(Event(0.0, math.inf, label) for label in classes), False)
 
 
 def classes_in(labels: Labels) -> frozenset[Label]:
     """A clip's classes as a set, even if it has only one."""
-    if isinstance(labels, tuple):
-        return frozenset(event.label for event in labels)
-    return labels if isinstance(labels, frozenset) else frozenset([labels])
+    return annotation_of(labels).classes
 
 
 def labels_of(classes: Set[Label]) -> Labels:
     """A set of classes as a clip's labels."""
     return next(iter(classes)) if len(classes) == 1 else frozenset(classes)
-
-
-def renamed(labels: Labels, names: Mapping[Label, Label]) -> Labels:
-    """Labels under new names. Those that get none are dropped."""
-    if isinstance(labels, tuple):
-        return tuple(one._replace(label=names[one.label]) for one in labels if one.label in names)
-    return labels_of({names[label] for label in classes_in(labels) if label in names})
 
 
 def plain(item: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
@@ -12,13 +13,14 @@ from soundscene.audio.clips import Clip, as_clips
 from soundscene.base.arrays import Booleans, Integers
 from soundscene.base.errors import InputError, UsageError, some
 from soundscene.data.annotations import (
+    Annotation,
     Labels,
+    annotation_of,
     checked_labels,
     classes_in,
     is_missing,
     labels_of,
     plain,
-    renamed,
 )
 from soundscene.data.folds import Fold, folds_of
 from soundscene.data.formats.vocabulary import REST_COLUMN, UNHEARD
@@ -26,7 +28,7 @@ from soundscene.data.groups import Grouping, find_groups
 from soundscene.data.regions import Unlabelled, is_region, recordings_in
 from soundscene.model.results import BACKGROUND, Label
 
-__all__ = ["Dataset", "Fold", "dataset_of", "partial_labels"]
+__all__ = ["Dataset", "Fold", "clips_of", "dataset_of", "partial_labels"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Dataset:
     `groups` names each clip's recording, or is None where that is unknown, and `grouping`
     completes the phrase "grouped by ...". `folds` is empty unless the data comes with its own,
     which `folding` then names, as in "the official ESC-50 folds". `problems` are rows or files
-    that had to be left out.
+    that had to be left out. `unlabelled` is set once it is settled what a detector does with the
+    rest of a recording that has regions.
     """
 
     clips: list[Clip]
@@ -51,16 +54,22 @@ class Dataset:
     folding: str = ""
     problems: list[InputError] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
+    unlabelled: Unlabelled | None = None
 
     def __repr__(self) -> str:
         clips, classes = len(self.clips), len(self.class_counts())
         return f"<Dataset of {clips} clips and {classes} classes, with {len(self.folds)} folds>"
 
+    @cached_property
+    def annotations(self) -> list[Annotation]:
+        """Each clip's labels in one form."""
+        return list(map(annotation_of, self.labels))
+
     @property
     def needs_detector(self) -> bool:
         """Whether a clip has several or timed labels, or there is one class and background."""
-        sizes = {len(classes_in(labels)) for labels in self.labels}
-        is_timed = any(isinstance(labels, tuple) for labels in self.labels)
+        sizes = {len(one.classes) for one in self.annotations}
+        is_timed = any(one.is_timed for one in self.annotations)
         return (
             is_timed or max(sizes, default=0) > 1 or (0 in sizes and len(self.class_counts()) == 1)
         )
@@ -82,23 +91,21 @@ class Dataset:
     def main_labels(self) -> list[str]:
         """The name of each clip's rarest class, or `background` if it has none."""
         counts = self.class_counts()
-        sets = (sorted(classes_in(labels)) for labels in self.labels)
+        sets = (sorted(one.classes) for one in self.annotations)
         return [str(min(own, key=counts.__getitem__, default=BACKGROUND)) for own in sets]
 
     def members(self) -> Booleans:
         """Which clips hold which classes, in order, and then background if any clip holds that."""
         number = {label: index for index, label in enumerate(self.class_counts())}
         members = np.zeros((len(self.clips), len(number) + 1), bool)
-        for row, labels in zip(members, self.labels, strict=True):
-            row[[number[label] for label in classes_in(labels)]] = True
-            row[-1] = isinstance(labels, tuple) or not row.any()
+        for row, own in zip(members, self.annotations, strict=True):
+            row[[number[label] for label in own.classes]] = True
+            row[-1] = own.is_timed or not own.events
         return members[:, members.any(axis=0)]
 
     def class_counts(self) -> dict[Label, int]:
         """How many clips or events have each label, in the order of the labels."""
-        counts: Counter[Label] = Counter()
-        for own in self.labels:
-            counts.update((one.label for one in own) if isinstance(own, tuple) else classes_in(own))
+        counts = Counter(event.label for own in self.annotations for event in own.events)
         return {label: counts[label] for label in sorted(counts)}
 
     def subset(self, indices: Sequence[int] | Integers) -> "Dataset":
@@ -128,16 +135,22 @@ class Dataset:
         dataset = self.without_background()
         if unlabelled not in (None, "background", "ignore"):
             raise UsageError(f"unlabelled must be 'background' or 'ignore', got {unlabelled!r}")
-        takes_rest = unlabelled == "background" if unlabelled else self.labels_every_event
-        if not takes_rest or not any(map(is_region, self.clips)):
+        if not any(map(is_region, self.clips)):
             return dataset
+        usual = "background" if self.labels_every_event else "ignore"
+        if (unlabelled or self.unlabelled or usual) == "ignore":
+            # As sets, the labels say the same to `dataset_of` if they are passed on without this.
+            sets: list[Labels] = [
+                one.labels if one.is_timed else one.classes for one in dataset.annotations
+            ]
+            return replace(dataset, labels=sets, unlabelled="ignore")
         firsts, clips, labels = recordings_in(self.clips, dataset.labels, self.folds)
         return replace(dataset.subset(firsts), clips=clips, labels=labels)
 
     def without_background(self) -> "Dataset":
         """The same clips, where the label `background` says that there is no class."""
         names = {one: one for one in self.class_counts() if str(one).casefold() != BACKGROUND}
-        return replace(self, labels=[renamed(labels, names) for labels in self.labels])
+        return replace(self, labels=[one.renamed(names).labels for one in self.annotations])
 
     def in_classes(
         self, classes: Iterable[Label], *, keep: bool = False
@@ -156,8 +169,8 @@ class Dataset:
                 f"none of the classes to test on ({some(others)}) is among those trained on "
                 f"({some(list(by_name))})"
             )
-        dataset = replace(self, labels=[renamed(labels, names) for labels in self.labels])
-        kept = [index for index, labels in enumerate(dataset.labels) if keep or classes_in(labels)]
+        dataset = replace(self, labels=[one.renamed(names).labels for one in self.annotations])
+        kept = [index for index, own in enumerate(dataset.annotations) if keep or own.events]
         return dataset.subset(kept), others
 
 
@@ -165,23 +178,38 @@ def _as_text(label: Label) -> str:
     return normalize("NFC", str(label))
 
 
+def clips_of(data: Dataset | Iterable[Clip]) -> Iterable[Clip]:
+    """The clips of a data set, or clips as they are."""
+    return data.clips if isinstance(data, Dataset) else data
+
+
 def dataset_of(
-    clips: Iterable[Clip],
-    labels: Iterable[Any],
+    clips: Dataset | Iterable[Clip],
+    labels: Iterable[Any] | None,
     groups: Iterable[Any] | None = None,
     folds: Iterable[Any] | None = None,
     columns: Mapping[str, Iterable[Any]] | None = None,
 ) -> Dataset:
-    """A data set from sequences or arrays with one item per clip.
+    """A data set as it is, or one made from sequences or arrays with one item per clip.
 
     A clip's label may be a set, or a list of (start, end, label) in seconds. Without `groups`,
     they are found from the paths. `folds` is one fold id per clip, or pairs of train and test
-    indices.
+    indices. Excerpts with plain labels are regions of their recordings; with sets or events, they
+    are clips in their own right.
     """
+    if isinstance(clips, Dataset):
+        if any(given is not None for given in (labels, groups, folds, columns)):
+            raise UsageError(
+                "a Dataset has its own labels, groups, folds and columns; "
+                "name a system as system=..."
+            )
+        return clips
+    if labels is None:
+        raise UsageError("clips need labels: pass them, or a Dataset from `read_dataset`")
     listed = as_clips(clips)
     if not listed:
         raise UsageError("clips is empty")
-    names = checked_labels(_one_each("labels", labels, len(listed)))
+    names = checked_labels(written := _one_each("labels", labels, len(listed)))
     given = None
     if groups is not None:
         values = _one_each("groups", groups, len(listed))
@@ -191,7 +219,8 @@ def dataset_of(
     dataset = Dataset(listed, names, *grouping, splits, "the folds given" if splits else "")
     for heading, cells in (columns or {}).items():
         dataset.columns[heading] = list(map(str, _one_each(heading, cells, len(listed))))
-    return dataset
+    is_plain = any(isinstance(one, str | int | float) for one in written)
+    return dataset if is_plain else replace(dataset, unlabelled="ignore")
 
 
 def partial_labels(labels: Iterable[Any], n_clips: int) -> list[frozenset[Label] | None]:

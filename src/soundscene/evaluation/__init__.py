@@ -1,1 +1,1 @@
-"""Cross-validation and its metrics."""
+"""Scoring held-out predictions: metrics, a detector's trials, and the results that users read."""

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from soundscene.base.arrays import Booleans, Floats, Integers
+from soundscene.model.stages import log_sum_exp
 
 _DRAWS, _FEWEST_GROUPS = 200, 5
 
@@ -61,6 +62,12 @@ def wilson_interval(share: float, size: float, quantile: float = 1.96) -> Interv
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * max(0, share * (1 - share)) + pull**2 / 4) / (1 + pull)
     return Interval(max(0.0, float(centre - reach)), min(1.0, float(centre + reach)))
+
+
+def cllr(logits: Floats, labels: Integers) -> float:
+    """The mean over classes of the mean -log2 p(true class), in bits."""
+    nats = log_sum_exp(logits) - logits[np.arange(len(labels)), labels]
+    return float(fold_means(nats, labels).mean() / np.log(2))
 
 
 def difference_interval(gains: Floats, folds: Integers, groups: Integers) -> Interval:

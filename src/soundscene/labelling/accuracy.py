@@ -8,11 +8,10 @@ from soundscene.audio.clips import Excerpt
 from soundscene.base.errors import InputError, held_notes
 from soundscene.base.parallel import Workers
 from soundscene.data.read.sources import read_dataset
-from soundscene.evaluation.cross_validation import cross_validate
-from soundscene.learning.corpus import describe
+from soundscene.learning.cross_validation import cross_validate
+from soundscene.learning.tasks.choice import choose_task
 from soundscene.model.provenance import Measured
 from soundscene.systems.settings import System
-from soundscene.systems.table import as_detector
 
 
 class Accuracy(NamedTuple):
@@ -34,10 +33,10 @@ def measure(
             if channel:
                 clips = [c if isinstance(c, Excerpt) else Excerpt(str(c)) for c in dataset.clips]
                 dataset = replace(dataset, clips=[replace(c, channel=channel) for c in clips])
-            if dataset.needs_detector:
-                dataset, system = dataset.for_detection("ignore"), as_detector(system)
-            corpus = describe(dataset, [system], workers, seed)
-            [result] = cross_validate(corpus, [system], workers, seed)
+            task = choose_task(dataset := replace(dataset, unlabelled="ignore"))
+            systems = [task.form(system)]
+            corpus = task.describe(dataset, systems, workers, seed)
+            [result] = cross_validate(corpus, systems, workers, seed)
     except InputError:
         return None
     classes = list(map(str, result.classes))

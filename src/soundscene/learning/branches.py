@@ -8,9 +8,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from soundscene.base.arrays import Floats, Integers
+from soundscene.evaluation.metrics import cllr
 from soundscene.learning.examples import Examples
 from soundscene.learning.familiarity import fit_floors, fit_novelty, slack_of
-from soundscene.learning.fusion import cllr, fit_fusion
+from soundscene.learning.fusion import fit_fusion
 from soundscene.learning.preparation import Prepared, prepare
 from soundscene.learning.ridge import fit_ridge
 from soundscene.learning.splits import ALWAYS_TRAINED
@@ -44,7 +45,7 @@ def fit_branch(
     grid, held = grid_of(branch.classifier), folds != ALWAYS_TRAINED
     held_out, without, slack = None, {}, 0.0
     if held.any():
-        logits = np.zeros((len(grid), len(folds), examples.indicator.shape[1]))
+        logits = np.zeros((len(grid), len(folds), examples.targets.shape[1]))
         familiarity = np.zeros(logits.shape[:2])
         for fold in np.unique(folds[held]).tolist():
             training, testing = examples.subset(folds != fold), examples.subset(folds == fold)
@@ -82,7 +83,7 @@ def _chains(
 ) -> Iterator[Chain]:
     """A chain for each point of the grid; they share all but the classifier."""
     prepared = prepare(branch, examples, analysis, seed)
-    novelty = fit_novelty(prepared, branch.classifier, detects=examples.targets is not None)
+    novelty = fit_novelty(prepared, branch.classifier, examples.score_novelty)
     return (Chain(prepared.stages, one, novelty) for one in _classifiers(prepared, grid, seed))
 
 

@@ -1,40 +1,37 @@
 """A data set described once, for every fold, search and calibration to reuse."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from math import isfinite
 from numbers import Integral
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 from numpy.random import default_rng
 
-from soundscene.audio.clips import Clip, Signal, name_of, size_of
+from soundscene.audio.clips import Clip, Signal, name_of, rest_of, size_of
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
-from soundscene.data.annotations import classes_in
 from soundscene.data.dataset import Dataset
-from soundscene.features.augmentation import copies_for
 from soundscene.features.signature import background_signature, fingerprint
 from soundscene.learning.fingerprints import clip_hashes, window_hash
 from soundscene.learning.grouping import Groups, Signature, find_recordings
-from soundscene.learning.shortcuts import choose_analysis
-from soundscene.learning.stretches import cut_to_fit
 from soundscene.model.analysis import Analysis, Header, read_headers
 from soundscene.model.cache import cached_map
 from soundscene.model.chain import Scores
-from soundscene.model.decisions import Scored
 from soundscene.model.describer import Describer, Window, augmented_rows, check_widths
 from soundscene.model.editing import spectrogram_of
 from soundscene.model.model import MOST_CLASSES, Model
 from soundscene.model.results import Label
+from soundscene.model.scores import WindowScores
 from soundscene.systems.front_ends import WIDE_MEL
-from soundscene.systems.settings import Branch, Detection, Recipe, Svm, System
+from soundscene.systems.settings import Recipe, System
 
-MOST_SVM_WINDOWS = 50_000
+if TYPE_CHECKING:
+    from soundscene.learning.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -72,37 +69,58 @@ class DescribedClip:
 
 @dataclass(frozen=True)
 class Corpus:
-    """The usable clips of a data set, described for some branches and grouped by recording.
+    """The usable clips of a data set, described for a task and grouped by recording.
 
-    A detector's corpus has its settings in `detection`, and windows that overlap.
+    `systems` are those that it was described for, where the task needs them again, and `caveats`
+    say what an evaluation of it leaves out.
     """
 
+    task: "Task"
     dataset: Dataset
     describer: Describer
     clips: list[DescribedClip]
     grouping: Groups
-    branches: tuple[Branch, ...] = ()
-    detection: Detection | None = None
+    systems: tuple[System, ...] = ()
+    caveats: tuple[str, ...] = ()
 
     @classmethod
-    def grouped(cls, dataset: Dataset, describer: Describer, clips: list[DescribedClip]) -> Self:
+    def grouped(
+        cls, task: "Task", dataset: Dataset, describer: Describer, clips: list[DescribedClip]
+    ) -> Self:
         """Find the recordings among described clips."""
         hashes, signatures = [clip.hashes for clip in clips], [clip.signature for clip in clips]
-        return cls(dataset, describer, clips, find_recordings(dataset, hashes, signatures))
+        return cls(task, dataset, describer, clips, find_recordings(dataset, hashes, signatures))
 
     def rows(self, recipe: Recipe, indices: Iterable[int]) -> list[Floats]:
         """The rows of every window of some clips, under one recipe."""
         own = self.describer.recipes.index(recipe)
         return [rows for index in indices for rows in self.clips[index].rows[own]]
 
-    def scored(self, indices: Iterable[int], scores: Scores) -> Iterator[list[Scored]]:
+    def rows_at(self, recipe: Recipe, clips: Integers, numbers: Integers) -> list[Floats]:
+        """The rows of some windows, each given by its clip and its number in that."""
+        own = self.describer.recipes.index(recipe)
+        return [self.clips[clip].rows[own][n] for clip, n in zip(clips, numbers, strict=True)]
+
+    def clip_from(self, clip: int, number: int) -> Clip:
+        """A clip from one of its windows on."""
+        return rest_of(self.dataset.clips[clip], self.clips[clip].starts[number])
+
+    def scored(self, indices: Iterable[int], scores: Scores) -> Iterator[list[WindowScores]]:
         """Each clip's windows, silent ones too, from the scores of its `rows`."""
-        values = iter(np.column_stack(scores))
+        values = zip(scores.logits, scores.familiarity.tolist(), strict=True)
         for clip in (self.clips[index] for index in indices):
             heard = zip(clip.starts, clip.weights, values, strict=False)
-            windows = [Scored(at, at + clip.length, weight, own) for at, weight, own in heard]
-            windows += (Scored(start, start + clip.length, 0.0, None) for start in clip.silences)
+            windows = [
+                WindowScores(at, at + clip.length, *own, weight) for at, weight, own in heard
+            ]
+            windows += (WindowScores(start, start + clip.length, None) for start in clip.silences)
             yield sorted(windows, key=lambda window: window.start)
+
+    def scored_by(self, model: Model, indices: Integers) -> Iterator[list[WindowScores]]:
+        """What `model.scores` would give for each of some clips, from the rows that are at hand."""
+        rows = {recipe: self.rows(recipe, indices) for recipe in model.system.recipes}
+        is_heard = any(self.clips[index].windows for index in indices)
+        return self.scored(indices, model.score(rows) if is_heard else Scores(*np.zeros((2, 0))))
 
     @property
     def analysis(self) -> Analysis:
@@ -120,61 +138,31 @@ class Corpus:
         return self.grouping.numbers
 
 
-def describe(dataset: Dataset, systems: Sequence[System], workers: Workers, seed: int) -> Corpus:
-    """Describe a data set for training some systems, decoding each clip once."""
+def check_training(dataset: Dataset, seed: int) -> None:
+    """Refuse, before any audio is opened, a seed or classes that no model can have."""
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise UsageError(f"seed must be a whole number from 0 to 2**32 - 1, got {seed!r}")
-    _check_classes(set(dataset.class_counts()))
-    detection = systems[0].detection
-    if detection is None and dataset.needs_detector:
-        raise InputError(
-            "a classifier needs one label per clip, and two classes or more: use `SceneDetector`"
-        )
-    dataset = dataset.without_background() if detection else _labelled(dataset)
+    if len(classes := dataset.class_counts()) > MOST_CLASSES:
+        raise InputError(f"there are {len(classes)} classes, over the limit of {MOST_CLASSES}")
+    for label, name in zip(classes, map(str, classes), strict=True):
+        if isinstance(label, float) and not isfinite(label):
+            raise InputError(f"the class {name} is not a finite number, so it could not be saved")
+        if name.encode(errors="replace").decode() != name:
+            raise InputError(f"the class {name!a} is not named in UTF-8: rename it")
+
+
+def readable(dataset: Dataset, workers: Workers) -> tuple[Dataset, list[Header]]:
+    """The clips that can be opened, and their headers."""
     headers = read_headers(dataset.clips, workers)
-    dataset = dataset.subset(list(headers))
-    analysis = choose_analysis(dataset, list(headers.values()), systems[0], workers)
-    windows = sum(
-        max(1, round(header.seconds / analysis.window / analysis.pieces))
-        for header in headers.values()
-    )
-    branches = [branch for system in systems for branch in system.branches]
-    if windows > MOST_SVM_WINDOWS and any(isinstance(one.classifier, Svm) for one in branches):
-        raise InputError(
-            f"there are {windows} windows, over an SVM's limit of {MOST_SVM_WINDOWS}: "
-            "use the default system, which has no limit"
-        )
-    describer = Describer(analysis, tuple(dict.fromkeys(branch.recipe for branch in branches)))
-    if detection is None:
-        classes = len(set(dataset.labels))
-        copies = [copies_for(one.copies, windows, classes) for one in describer.recipes]
-        return describe_as(dataset, describer, workers, copies, seed)
-    corpus = _describe_overlapping(dataset, list(headers.values()), describer, workers)
-    return replace(corpus, branches=tuple(branches), detection=detection)
+    return dataset.subset(list(headers)), list(headers.values())
 
 
-def describe_for(model: Model, dataset: Dataset, workers: Workers) -> Corpus:
-    """Describe a data set for testing a model."""
-    if not model.is_detector:
-        return describe_as(_labelled(dataset), model.describer, workers)
-    headers = read_headers(dataset.clips, workers)
-    dataset = dataset.subset(list(headers))
-    corpus = _describe_overlapping(dataset, list(headers.values()), model.describer, workers)
-    return replace(corpus, detection=model.system.detection)
-
-
-def _describe_overlapping(
-    dataset: Dataset, headers: Sequence[Header], describer: Describer, workers: Workers
-) -> Corpus:
-    seconds = [header.seconds for header in headers]
-    dataset, hop = cut_to_fit(dataset, seconds, describer.analysis.window)
-    return describe_as(dataset, describer, workers, hop=hop)
-
-
-def describe_as(
+def describe(
+    task: "Task",
     dataset: Dataset,
     describer: Describer,
     workers: Workers,
+    *,
     copies: Sequence[int] = (),
     seed: int = 0,
     hop: float | None = None,
@@ -194,28 +182,7 @@ def describe_as(
         check_widths((rows.shape[1] for clip in clips for rows in clip.rows[own]), [recipe])
     if silent := [name_of(a) for a, b in zip(dataset.clips, clips, strict=True) if not b.windows]:
         note(f"silent, so left out: {some(silent)}")
-    return Corpus.grouped(dataset, describer, clips)
-
-
-def _labelled(dataset: Dataset) -> Dataset:
-    """The clips that a classifier can use: those with one label."""
-    counts = np.array([len(classes_in(labels)) for labels in dataset.labels])
-    if not (counts == 1).any():
-        raise InputError("a classifier needs clips with one label each, but there is none")
-    for cause, is_unusable in (("no label", counts == 0), ("several labels", counts > 1)):
-        if names := [name_of(dataset.clips[index]) for index in np.flatnonzero(is_unusable)]:
-            note(f"left out, having {cause}, which only a detector can use: {some(names)}")
-    return dataset if (counts == 1).all() else dataset.subset(np.flatnonzero(counts == 1))
-
-
-def _check_classes(classes: set[Label]) -> None:
-    if len(classes) > MOST_CLASSES:
-        raise InputError(f"there are {len(classes)} classes, over the limit of {MOST_CLASSES}")
-    for label, name in zip(classes, map(str, classes), strict=True):
-        if isinstance(label, float) and not isfinite(label):
-            raise InputError(f"the class {name} is not a finite number, so it could not be saved")
-        if name.encode(errors="replace").decode() != name:
-            raise InputError(f"the class {name!a} is not named in UTF-8: rename it")
+    return Corpus.grouped(task, dataset, describer, clips)
 
 
 def _work_of(clip: Clip) -> int:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from soundscene.base.arrays import Booleans, Floats, Integers
+from soundscene.learning.splits import with_background
 
 
 class Rows(NamedTuple):
@@ -19,36 +21,36 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    """Each window's rows, class and group, and the rows of any augmented copies of it.
+    """Each window's rows, classes and group, and the rows of any augmented copies of it.
 
     The rows stay in the arrays that they were described into, so a subset costs no memory.
-
-    A detector's windows have `targets`, an indicator matrix of their classes, and all have one
-    `weight`. A classifier's are weighted so that its classes are balanced.
+    `targets` is an indicator matrix (windows, classes). Without a `weight` for every window, the
+    classes are balanced. `score_novelty` is how much low scores count towards being unfamiliar.
     """
 
     windows: list[Floats]
     copies: list[Floats]
-    labels: Integers
+    targets: Booleans
     groups: Integers
-    targets: Booleans | None = None
     weight: float | None = None
+    score_novelty: float = 1.0
+
+    @cached_property
+    def labels(self) -> Integers:
+        """The number of each window's first class. Background comes after the classes."""
+        labels: Integers = with_background(self.targets).argmax(axis=1)
+        return labels
 
     def subset(self, chosen: Booleans | Integers) -> "Examples":
         """The chosen windows."""
         indices = np.arange(len(self.windows))[chosen]
-        windows = [self.windows[index] for index in indices]
-        copies = [self.copies[index] for index in indices] if self.copies else []
-        targets = None if self.targets is None else self.targets[indices]
-        labels, groups = self.labels[indices], self.groups[indices]
-        return Examples(windows, copies, labels, groups, targets, self.weight)
-
-    @property
-    def indicator(self) -> Booleans:
-        """Which classes each window has: (windows, classes)."""
-        if self.targets is None:
-            return np.eye(self.labels.max() + 1, dtype=bool)[self.labels]
-        return self.targets
+        return replace(
+            self,
+            windows=[self.windows[index] for index in indices],
+            copies=[self.copies[index] for index in indices] if self.copies else [],
+            targets=self.targets[indices],
+            groups=self.groups[indices],
+        )
 
     def arrays(self) -> list[Floats]:
         """The rows of each window, and then of each window's augmented copies."""

@@ -22,11 +22,8 @@ _HIGHEST_RIDGE_THRESHOLD = -0.1
 _MOST_CENTRE_VALUES = 1024  # A subset of the values serves as well, and keeps the model small.
 
 
-def fit_novelty(rows: Prepared, classifier: Classifier, *, detects: bool) -> Novelty:
-    """The class means of prepared rows, and the weights of the novelty score's terms.
-
-    Low scores are usual for a model that `detects`, so only the distance counts there.
-    """
+def fit_novelty(rows: Prepared, classifier: Classifier, score_weight: float) -> Novelty:
+    """The class means of prepared rows, and the weights of the novelty score's terms."""
     stride = -(-len(rows.factors) // _MOST_CENTRE_VALUES)
     members = with_background(rows.targets[:, rows.targets.any(axis=0)])
     shares = members / members.sum(axis=0)
@@ -34,11 +31,8 @@ def fit_novelty(rows: Prepared, classifier: Classifier, *, detects: bool) -> Nov
     step = max(float(abs(means).max()), 1e-9) / 127
     factors = (rows.factors[::stride] * stride**0.5).astype(np.float32)
     centres = Centres(np.round(means / step).astype(np.int8), step, factors, stride)
-    if detects:
-        return Novelty(centres, 0.0, 0.0, _DISTANCE_WEIGHT)
-    if isinstance(classifier, Ridge):
-        return Novelty(centres, 1 / MARGIN, _NEGATIVE_WEIGHT / MARGIN, _DISTANCE_WEIGHT)
-    return Novelty(centres, 1.0, 0.0, _DISTANCE_WEIGHT)
+    top, negative = (1 / MARGIN, _NEGATIVE_WEIGHT) if isinstance(classifier, Ridge) else (1.0, 0.0)
+    return Novelty(centres, score_weight * top, score_weight * top * negative, _DISTANCE_WEIGHT)
 
 
 def slack_of(held_out: Floats, classifier: Classifier) -> float:

@@ -8,8 +8,7 @@ from scipy.optimize import minimize
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.base.parallel import one_blas_thread
 from soundscene.learning.splits import balanced_weights
-from soundscene.model.events import sigmoid
-from soundscene.model.stages import Fusion, log_sum_exp
+from soundscene.model.stages import Fusion, log_sum_exp, sigmoid
 
 _BETA_DEVIATION = 0.5  # The prior on a class's offset, in nats.
 _LEAST_WEIGHT = 1e-3  # So that a noisy split cannot turn a branch's ranking upside down.
@@ -87,9 +86,3 @@ def _minimised(
 def mean_fusion(branches: int, classes: int) -> Fusion:
     """The plain mean of the branches' scores, for when they cannot be calibrated."""
     return Fusion(np.full(branches, 1 / branches), np.zeros(classes))
-
-
-def cllr(logits: Floats, labels: Integers) -> float:
-    """The mean over classes of the mean -log2 p(true class), in bits."""
-    nats = log_sum_exp(logits) - logits[np.arange(len(labels)), labels]
-    return float(np.average(nats, weights=balanced_weights(labels)) / np.log(2))

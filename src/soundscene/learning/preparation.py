@@ -82,7 +82,7 @@ def prepare(branch: Branch, examples: Examples, analysis: Analysis, seed: int) -
     if copies := len(labels) - originals:
         weights[:originals] *= 1 - _COPIES_SHARE
         weights[originals:] *= _COPIES_SHARE * originals / copies
-    targets = examples.indicator[examples.by_row(np.arange(len(examples.windows)))]
+    targets = examples.targets[examples.by_row(np.arange(len(examples.windows)))]
     groups = examples.by_row(examples.groups)
     return Prepared(tuple(stages), rows, labels, targets, groups, weights, factors)
 

@@ -5,7 +5,7 @@ would credit every zone that it knows by heart.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -13,8 +13,9 @@ import numpy as np
 from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats, Integers
 from soundscene.base.parallel import Workers
-from soundscene.learning.splits import ALWAYS_TRAINED
-from soundscene.learning.trainer import Trainer
+from soundscene.learning.corpus import Corpus
+from soundscene.learning.splits import ALWAYS_TRAINED, with_background
+from soundscene.learning.tasks.task import Chosen
 from soundscene.model.analysis import first_signal
 from soundscene.model.explanation import as_described, spectrum_of, zone_edges, zone_evidence
 from soundscene.model.model import Model
@@ -24,15 +25,21 @@ from soundscene.model.provenance import BandProfile
 _PAIRS_PER_CLASS, _FEWEST_PAIRS, _MOST_PAIRS = 3, 24, 150
 
 
-def band_profile(model: Model, trainer: Trainer, workers: Workers, seed: int) -> BandProfile:
-    """The mean evidence over pairs of windows of different classes."""
-    models, count = trainer.inner_models(model), int(trainer.labels.max()) + 1
-    folds = np.where(np.isin(trainer.folds, list(models)), trainer.folds, ALWAYS_TRAINED)
-    pairs = np.array(list(window_pairs(trainer.labels, folds, np.random.default_rng(seed))))
-    trials = [(models[fold], [trainer.clip_from(one) for one in both]) for fold, *both in pairs]
+def band_profile(
+    models: Mapping[int, Model], corpus: Corpus, chosen: Chosen, workers: Workers, seed: int
+) -> BandProfile:
+    """The mean evidence over pairs of windows of different classes, under each fold's model."""
+    places, kinds = np.nonzero(with_background(chosen.targets))  # A window for each of its classes.
+    model, count = models[ALWAYS_TRAINED], int(kinds.max()) + 1
+    folds = np.where(np.isin(chosen.folds, list(models)), chosen.folds, ALWAYS_TRAINED)[places]
+    pairs = np.array(list(window_pairs(kinds, folds, np.random.default_rng(seed))))
+    trials = [
+        (models[fold], [corpus.clip_from(chosen.clips[i], chosen.numbers[i]) for i in places[both]])
+        for fold, *both in pairs
+    ]
     weighed = workers.strict().map("Weighing bands", _weigh, trials)
     falls, spectra = zip(*(window for _, both in weighed for window in both), strict=True)
-    labels = trainer.labels[pairs[:, 1:].ravel()]
+    labels = kinds[pairs[:, 1:].ravel()]
     is_held = np.repeat(pairs[:, 0] != ALWAYS_TRAINED, 2)
     held_out = np.isin(range(count), labels[is_held])
     is_used = is_held == held_out[labels]  # A class that has held-out windows takes no others.

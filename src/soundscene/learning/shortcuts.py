@@ -18,9 +18,7 @@ from soundscene.base.errors import InputError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.data.annotations import Labels
 from soundscene.data.dataset import Dataset
-from soundscene.data.regions import is_region
 from soundscene.features.bandwidth import AUDIBLE, Bandwidth, bandwidth_of
-from soundscene.learning.stretches import detection_window
 from soundscene.model.analysis import (
     LONGEST_WINDOW,
     SHORTEST_SIGNAL,
@@ -80,21 +78,19 @@ def fair_limit(values: Floats, labels: Integers, most: float) -> Limit:
 
 
 def choose_analysis(
-    dataset: Dataset, headers: Sequence[Header], system: System, workers: Workers
+    dataset: Dataset,
+    headers: Sequence[Header],
+    system: System,
+    workers: Workers,
+    usual: float | None = None,
 ) -> Analysis:
-    """The analysis for training a system on a data set, whose clips have these headers."""
+    """The analysis for a data set with these headers. The `usual` window is the median clip's."""
     classes, labels = np.unique(dataset.main_labels, return_inverse=True)
     names = classes.tolist()
     seconds = [header.seconds for header in headers]
-    usual = system.window or min(max(median(seconds), SHORTEST_SIGNAL), LONGEST_WINDOW)
-    if system.detection:
-        usual = system.window or detection_window(dataset, seconds)
-        # A brief region will be widened to the window.
-        seconds = [
-            usual if is_region(a) else b for a, b in zip(dataset.clips, seconds, strict=True)
-        ]
+    usual = system.window or usual or min(max(median(seconds), SHORTEST_SIGNAL), LONGEST_WINDOW)
     window = system.window or _fair_window(usual, seconds, labels, names)
-    pieces = 1 if system.detection else max(1, round(min(usual, max(seconds)) / window))
+    pieces = max(1, round(min(usual, max(seconds)) / window))
     if analysis := analysis_of_spectrograms(dataset.clips, window):
         return replace(analysis, pieces=pieces)
     rates = [header.rate for header in headers]

@@ -100,7 +100,7 @@ class Candidates:
 
     def __init__(self, rows: list[Floats], system: System, analysis: Analysis, seed: int) -> None:
         [branch], alike = system.branches, np.zeros(len(rows), np.intp)
-        examples = Examples([row[None] for row in rows], [], alike, alike)
+        examples = Examples([row[None] for row in rows], [], np.ones((len(rows), 1), bool), alike)
         prepared = prepare(branch, examples, analysis, seed)
         self._ridge = cast("Ridge", branch.classifier)
         self._rows, self._factors = prepared.whole().values, prepared.factors

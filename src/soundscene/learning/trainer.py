@@ -1,63 +1,82 @@
-"""From described clips to a model."""
+"""From described clips to a model, for any task."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec.structs import replace
 
-from soundscene.audio.clips import Clip, rest_of
 from soundscene.base.arrays import Integers
-from soundscene.base.errors import InputError
+from soundscene.base.errors import note, some
+from soundscene.base.parallel import Workers
 from soundscene.learning.branches import FittedBranch, fit_branch, grid_of
 from soundscene.learning.corpus import Corpus
-from soundscene.learning.examples import Examples
 from soundscene.learning.familiarity import fit_familiarity
 from soundscene.learning.fingerprints import group_hash
-from soundscene.learning.fusion import fit_fusion, mean_fusion
-from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
+from soundscene.learning.profile import band_profile
+from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.model.chain import Familiarity, stacked
-from soundscene.model.decisions import Decision, Softmax
+from soundscene.model.decisions import LEAST_EVIDENCE
 from soundscene.model.model import Model
 from soundscene.model.provenance import Training
-from soundscene.model.stages import Fusion
-from soundscene.systems.settings import Branch, Recipe, System
+from soundscene.model.results import SILENT
+from soundscene.systems.settings import Branch, System
+
+
+def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
+    """The model that a user keeps: of the whole corpus, with its band profile and its notes."""
+    workers.progress("Training", 0, 1)
+    trainer = Trainer(corpus, range(len(corpus.clips)), seed, workers)
+    model = trainer.model(system)
+    workers.progress("Training", 1, 1)
+    if lost := sorted(set(corpus.dataset.class_counts()) - set(model.classes)):
+        note(f"left out, as all their clips are silent: {some(list(map(str, lost)))}")
+    if SILENT in model.classes:
+        note(f"tables and timelines cannot tell the class {SILENT} from digital silence")
+    for doubt in trainer.doubts:
+        note(doubt)
+    if not system.is_saveable:
+        return model  # The profile would call a user's function hundreds of times more.
+    model.try_out()
+    profile = band_profile(trainer.inner_models(model), corpus, trainer.data.chosen, workers, seed)
+    if model.calibrated and abs(profile.importance).max() < LEAST_EVIDENCE:
+        note(
+            "the recordings that were held out could hardly be told apart, so the probabilities "
+            "will be nearly equal: more recordings may help"
+        )
+    return replace(model, profile=profile)
 
 
 class Trainer:
-    """Trains systems on some of a corpus's clips. A branch that they share is fitted once.
+    """Trains systems on some of a corpus's clips. A branch that they share is fitted once."""
 
-    `labels` and `folds` are the class and the inner fold of each window that is trained on.
-    """
-
-    def __init__(self, corpus: Corpus, indices: Iterable[int], seed: int) -> None:
+    def __init__(
+        self, corpus: Corpus, indices: Iterable[int], seed: int, workers: Workers | None = None
+    ) -> None:
         self._corpus, self._seed = corpus, seed
         # Sort by the audio's content, so that the model does not depend on the order of the clips.
         heard = [index for index in indices if corpus.clips[index].windows]
         self._indices = sorted(heard, key=lambda index: corpus.clips[index].fingerprint)
         self._counts = corpus.dataset.subset(heard).class_counts()
-        self._classes = list(self._counts)
-        if len(self._classes) < (1 if corpus.detection else 2):
-            found = f"only {self._classes[0]!r}" if self._classes else "none"
-            raise InputError(
-                f"training needs sound from two classes or more, but there is {found}; "
-                "with --detect, one class can stand against background"
-            )
         self._fitted: dict[tuple[Branch, bool], FittedBranch] = {}
-        self._choose_windows()
+        self.data = corpus.task.training_set(
+            corpus, self._indices, list(self._counts), workers or Workers(), seed
+        )
+        self.doubts: list[str] = []  # What a user should know of the models' calibration.
 
     def model(self, system: System) -> Model:
         """Fit a system's branches, and on their held-out scores its decision and familiarity."""
         fitted = [self._fit(branch, system.calibrate) for branch in system.branches]
         held_out = [one.held_out for one in fitted if one.held_out is not None]
         if calibrated := system.calibrate and bool(held_out):
-            fusion, decision = self._decide(system, fitted)
+            fusion, decision, doubts = self.data.calibrated(system, fitted)
             slacks = [one.slack for one in fitted]
             familiarity = fit_familiarity(stacked(held_out).familiarity, slacks)
         else:
-            fusion, decision = self._guess(len(fitted))
-            familiarity = Familiarity(np.zeros(len(fitted)), 1.0)  # All sound counts as usual.
+            fusion, decision, doubts = self.data.uncalibrated(system)
+            familiarity = Familiarity(np.zeros(len(fitted)), 1.0)
+        self.doubts += doubts
         return Model(
-            classes=self._classes,
+            classes=list(self._counts),
             system=replace(system, branches=tuple(one.branch for one in fitted)),
             analysis=self._corpus.analysis,
             chains=tuple(one.chain for one in fitted),
@@ -77,40 +96,10 @@ class Trainer:
                 models[fold] = replace(model, chains=tuple(chains[fold] for chains in each))
         return models
 
-    def clip_from(self, window: int) -> Clip:
-        """The clip that holds a training window, from that window on."""
-        clip, number = self._windows[window]
-        return rest_of(self._corpus.dataset.clips[clip], self._corpus.clips[clip].starts[number])
-
-    def _choose_windows(self) -> None:
-        clips, labels = self._corpus.clips, self._corpus.labels
-        number = {label: index for index, label in enumerate(self._classes)}
-        self._windows = [(i, n) for i in self._indices for n in clips[i].trained]
-        self.labels = np.array([number[labels[clip]] for clip, _ in self._windows])
-        self._groups = self._corpus.groups[[clip for clip, _ in self._windows]]
-        self.folds = first_folds(inner_folds(self.labels, self._groups, self._seed), self.labels)
-
-    def _examples(self, recipe: Recipe) -> tuple[Examples, Integers]:
-        """What a branch is fitted to, and the inner fold of each window."""
-        clips, own = self._corpus.clips, self._corpus.describer.recipes.index(recipe)
-        windows = [clips[clip].rows[own][number] for clip, number in self._windows]
-        copies = [rows for clip in self._indices for rows in clips[clip].copies[own]]
-        return Examples(windows, copies, self.labels, self._groups), self.folds
-
-    def _decide(self, system: System, fitted: Sequence[FittedBranch]) -> tuple[Fusion, Decision]:
-        """The last two stages, from the branches' held-out scores."""
-        held = self.folds != ALWAYS_TRAINED
-        logits = np.array([one.held_out.logits for one in fitted if one.held_out])
-        return fit_fusion(logits, self.labels[held], len(np.unique(self._groups[held]))), Softmax()
-
-    def _guess(self, branches: int) -> tuple[Fusion, Decision]:
-        """The last two stages, where nothing could be held out."""
-        return mean_fusion(branches, len(self._classes)), Softmax()
-
     def _fit(self, branch: Branch, calibrate: bool) -> FittedBranch:
         needs_folds = calibrate or len(grid_of(branch.classifier)) > 1
         if (branch, needs_folds) not in self._fitted:
-            examples, folds = self._examples(branch.recipe)
+            examples, folds = self.data.examples(branch.recipe)
             folds = folds if needs_folds else np.full_like(folds, ALWAYS_TRAINED)
             fitted = fit_branch(branch, examples, folds, self._corpus.analysis, self._seed)
             self._fitted[branch, needs_folds] = fitted

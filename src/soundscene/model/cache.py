@@ -1,10 +1,11 @@
-"""A cache on disk of what was measured of each file, so that a second run decodes nothing.
+"""The one store of per-file results, from which a second or interrupted run takes what is done.
 
 An entry's key covers the file, the job's settings and the code that ran. Its value is data, with
 a checksum; one that fails it is computed again.
 """
 
 import hashlib
+import heapq
 import shutil
 import sqlite3
 import time
@@ -41,7 +42,21 @@ def cached_map(
     job: str | None,
     kind: object,
 ) -> dict[int, Result]:
-    """`Workers.map` as a dictionary, through the workers' cache if they have one.
+    """All of `cached_results` by index."""
+    return dict(cached_results(workers, task, function, clips, size, job=job, kind=kind))
+
+
+def cached_results(
+    workers: Workers,
+    task: str,
+    function: Callable[[Clip], Result],
+    clips: Sequence[Clip],
+    size: Callable[[Clip], int] | None = None,
+    *,
+    job: str | None,
+    kind: object,
+) -> Iterator[tuple[int, Result]]:
+    """`Workers.map` through the workers' cache, if they have one, with one result in memory.
 
     `job` names all that a result depends on besides the clip, or is None if nothing can. `kind` is
     the results' type.
@@ -49,22 +64,33 @@ def cached_map(
     if job is None:  # What cannot be stored is not sent to another process either.
         workers = replace(workers, processes=False, cache=None)
     if workers.cache is None:
-        return dict(workers.map(task, function, clips, size))
+        yield from workers.map(task, function, clips, size)
+        return
     keys = [stamp and _key(task, str(job), stamp) for stamp in map(stamp_of, clips)]
     decoder = msgspec.msgpack.Decoder(tuple[kind, list[str]], dec_hook=_array)  # type: ignore[valid-type]
-    with closing(_Store(Path(workers.cache, _FOLDER).expanduser())) as store:
-        entries = ((index, store.get(key)) for index, key in enumerate(keys) if key)
-        found = {index: decoder.decode(entry) for index, entry in entries if entry}
-        left = [index for index in range(len(clips)) if index not in found]
-        missing = [clips[index] for index in left]
-        for place, outcome in workers.map(task, partial(_with_notes, function), missing, size):
-            found[left[place]] = outcome
-            if key := keys[left[place]]:
+
+    def computed(indices: list[int], by: Workers) -> Iterator[tuple[int, Any]]:
+        missing = [clips[index] for index in indices]
+        for place, outcome in by.map(task, partial(_with_notes, function), missing, size):
+            if key := keys[indices[place]]:
                 store.put(key, msgspec.msgpack.encode(outcome, enc_hook=_plain))
-    for index in sorted(found):
-        for message in found[index][1]:
-            note(message)
-    return {index: found[index][0] for index in sorted(found)}
+            yield indices[place], outcome
+
+    def stored(indices: list[int]) -> Iterator[tuple[int, Any]]:
+        for index in indices:
+            if entry := store.get(str(keys[index])):
+                yield index, decoder.decode(entry)
+            else:  # It was damaged, or has made room for newer ones.
+                yield from computed([index], replace(workers, progress=Workers.progress))
+
+    with closing(_Store(Path(workers.cache, _FOLDER).expanduser())) as store:
+        is_done = np.array([bool(key and store.has(key)) for key in keys], bool)
+        done, left = (np.flatnonzero(own).tolist() for own in (is_done, ~is_done))
+        both = heapq.merge(stored(done), computed(left, workers), key=lambda pair: pair[0])
+        for index, (result, notes) in both:
+            for message in notes:
+                note(message)
+            yield index, result
 
 
 class _Store:
@@ -83,6 +109,11 @@ class _Store:
         with self._guarded():
             folder.mkdir(0o700, parents=True, exist_ok=True)
             self._entries = diskcache.Cache(folder, disk=Bytes, size_limit=MOST_BYTES)
+
+    def has(self, key: str) -> bool:
+        with self._guarded():
+            return self._entries is not None and key in self._entries
+        return False
 
     def get(self, key: str) -> bytes | None:
         with self._guarded():

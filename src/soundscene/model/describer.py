@@ -17,7 +17,7 @@ from soundscene.model.analysis import Analysis, AudioAnalysis, Sound
 from soundscene.model.archive import checksum_of
 from soundscene.systems.front_ends import FrontEnd, Samples
 from soundscene.systems.records import Settings
-from soundscene.systems.settings import Recipe
+from soundscene.systems.settings import Recipe, System
 
 WindowViews: TypeAlias = Mapping[FrontEnd, Signal]
 
@@ -107,6 +107,12 @@ class Describer(Settings, frozen=True):
             hiss = np.random.default_rng(0).standard_normal(signal.values.shape, np.float32)
             views[Samples()] = signal.holding(_HISS_LEVEL * hiss)
         return Window(0.0, 1.0, 1.0, signal, views, self.rows(views))
+
+
+def describer_of(analysis: Analysis, systems: Iterable[System]) -> Describer:
+    """What describes clips for several systems at once, each recipe only once."""
+    recipes = (recipe for system in systems for recipe in system.recipes)
+    return Describer(analysis, tuple(dict.fromkeys(recipes)))
 
 
 def augmented_rows(

@@ -1,115 +1,102 @@
-"""A detector's overlapping windows to events, in constant memory.
+"""The one way from scores over time to events, for timelines, thresholds and evaluation alike.
 
-The windows' edges cut a recording into steps. A step's logit is the mean over the windows that
-hear it. An event is a run of steps over a class's lower level, of which some step reaches its
-threshold. This hysteresis keeps a fluctuating sound in one event.
+An event is a run of steps whose logit stays within `release` of a class's threshold, and reaches
+that threshold somewhere. This hysteresis keeps a fluctuating sound in one event.
 """
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from soundscene.audio.levels import decibels
-from soundscene.base.arrays import Floats
-from soundscene.model.results import Label, Prediction, Segment
-from soundscene.model.timeline import check_smoothing
+from soundscene.base.arrays import Booleans, Floats, Integers
+from soundscene.model.scores import Steps
 
-_SLIVER = 0.005  # Seconds. Edges that are closer differ only by their rounding to samples.
-_SUREST_LOGIT = 30.0  # Above this, a probability is too close to 1 to recover its logit.
+_ROUNDING = 1e-6  # Seconds.
 
 
-class _Timed(Protocol):
-    @property
-    def start(self) -> float: ...
+class Events(NamedTuple):
+    """Each event's class number, times, highest logit, and the sum of its steps' familiarity.
 
-    @property
-    def end(self) -> float: ...
-
-
-Timed = TypeVar("Timed", bound=_Timed)
-
-
-def sigmoid(logits: Floats) -> Floats:
-    """1 / (1 + exp(-logits)), in a form that cannot overflow."""
-    probabilities: Floats = np.exp(np.minimum(logits, 0)) / (1 + np.exp(-abs(logits)))
-    return probabilities
-
-
-def steps(windows: Iterable[Timed]) -> Iterator[tuple[float, float, tuple[Timed, ...]]]:
-    """Each stretch from one window's edge to the next, with the windows that hear all of it."""
-    hearing: deque[Timed] = deque()
-    start = 0.0
-    for window in chain(windows, [None]):
-        until = np.inf if window is None else window.start
-        while hearing and start < until - _SLIVER:
-            if (end := min(hearing[0].end, until)) > start + _SLIVER:
-                yield start, end, tuple(hearing)
-                start = end
-            if hearing[0].end <= start + _SLIVER:
-                hearing.popleft()
-        if window is not None:
-            start = start if hearing else window.start
-            hearing.append(window)
-
-
-@dataclass
-class _Event:
-    """A run of steps so far. `energy_before` is the recording's total energy up to its start."""
-
-    start: float
-    energy_before: float
-    end: float = 0.0
-    energy: float = 0.0
-    probability: float = 0.0
-    familiarity: float = 0.0
-
-    def segment(self, label: Label, has_level: bool) -> Segment:
-        level = decibels(self.energy / (self.end - self.start)) if has_level else None
-        return Segment(self.start, self.end, label, self.probability, self.familiarity >= 0, level)
-
-
-def events(
-    windows: Iterable[Prediction],
-    thresholds: Floats,
-    release: float,
-    *,
-    smoothing: float | None = None,
-) -> Iterator[Segment]:
-    """The events of every class, in the order in which they end.
-
-    An event has the probability of its best step. The lower level lies `release` under the
-    threshold's logit, and an event survives a dip under it of up to `smoothing` seconds.
+    The last two arrays hold the recording's total energy up to each start and end.
     """
-    check_smoothing(smoothing)
-    lower, current = sigmoid(_logits_of(thresholds) - release), dict[int, _Event]()
-    energy, has_level, classes = 0.0, False, list[Label]()
 
-    def ended(indices: Iterable[int]) -> Iterator[Segment]:
-        for index in list(indices):
-            if (event := current.pop(index)).probability >= thresholds[index]:
-                yield event.segment(classes[index], has_level)
+    classes: Integers
+    starts: Floats
+    ends: Floats
+    peaks: Floats
+    familiarity: Floats
+    energy_before: Floats
+    energy_after: Floats
 
-    for start, end, hearing in steps(windows):
-        first = hearing[0]
-        before, energy = energy, energy + first.energy(start, end)
-        has_level, classes = bool(first.envelope), list(first.probabilities)
-        if all(window.label is not None for window in hearing):
-            each = np.array([list(window.probabilities.values()) for window in hearing])
-            probabilities = sigmoid(_logits_of(each).mean(axis=0))
-            for index in np.flatnonzero(probabilities >= lower).tolist():
-                event = current.setdefault(index, _Event(start, before))
-                event.end, event.energy = end, energy - event.energy_before
-                event.probability = max(event.probability, float(probabilities[index]))
-                event.familiarity += sum(window.familiarity for window in hearing) / len(hearing)
-        yield from ended(i for i, event in current.items() if end - event.end > (smoothing or 0))
-    yield from ended(current)
+    @classmethod
+    def joined(cls, blocks: Iterable[Self]) -> Self:
+        """Several blocks of events as one."""
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+    def where(self, chosen: Booleans | Integers) -> "Events":
+        """The chosen events."""
+        return Events._make(values[chosen] for values in self)
 
 
-def _logits_of(probabilities: Floats) -> Floats:
-    within = probabilities.clip(np.finfo(float).tiny, sigmoid(np.array(_SUREST_LOGIT)))
-    logits: Floats = np.log(within / (1 - within))
-    return logits
+_NO_EVENTS = Events(np.zeros(0, np.intp), *np.zeros((6, 0)))
+
+
+def find_events(
+    blocks: Iterable[Steps], thresholds: Floats, release: float, pause: float = 0.0
+) -> Iterator[Events]:
+    """The events that are over after each block of steps, whatever the blocks' sizes.
+
+    `thresholds` are logits. An event survives a dip of up to `pause` seconds. Only the events that
+    are still going are kept in memory.
+    """
+    going, energy, lower = _NO_EVENTS, 0.0, thresholds - release
+    for steps in blocks:
+        if len(going.classes) or (steps.logits >= lower).any():
+            runs = _merged(Events.joined([going, _runs(steps, lower, energy)]), pause)
+            is_over = steps.ends[-1] - runs.ends > pause
+            going = runs.where(~is_over)
+            if is_over.any():
+                yield runs.where(is_over & (runs.peaks >= thresholds[runs.classes]))
+        energy += steps.energies.sum()
+    yield going.where(going.peaks >= thresholds[going.classes])
+
+
+def events_in(steps: Steps, thresholds: Floats, release: float) -> Events:
+    """All the events of some steps that are in memory."""
+    return Events.joined(find_events([steps], thresholds, release))
+
+
+def _runs(steps: Steps, lower: Floats, energy: float) -> Events:
+    """The runs of steps over each class's `lower` level. `energy` came before these steps."""
+    logits = np.full((len(lower), len(steps.starts) + 2), -np.inf)
+    logits[:, 1:-1] = steps.logits.T
+    is_on = logits >= lower[:, None]
+    classes, edges = np.nonzero(is_on[:, 1:] != is_on[:, :-1])
+    peaks = np.maximum.reduceat(logits.ravel(), classes * logits.shape[1] + edges + 1)[::2]
+    firsts, stops = edges[::2], edges[1::2]
+    familiarity = np.append(0, steps.familiarity).cumsum()
+    energies = np.append(energy, steps.energies).cumsum()
+    return Events(
+        classes[::2],
+        steps.starts[firsts],
+        steps.ends[stops - 1],
+        peaks,
+        familiarity[stops] - familiarity[firsts],
+        energies[firsts],
+        energies[stops],
+    )
+
+
+def _merged(runs: Events, pause: float) -> Events:
+    """Join the runs of a class that are at most `pause` seconds apart."""
+    runs = runs.where(runs.classes.argsort(kind="stable"))
+    is_apart = runs.starts[1:] - runs.ends[:-1] > pause + _ROUNDING
+    breaks = np.flatnonzero(is_apart | (runs.classes[1:] != runs.classes[:-1]))
+    firsts, lasts = np.append(0, breaks + 1), np.append(breaks, -1)
+    return runs.where(firsts)._replace(
+        ends=runs.ends[lasts],
+        peaks=np.maximum.reduceat(runs.peaks, firsts),
+        familiarity=np.add.reduceat(runs.familiarity, firsts),
+        energy_after=runs.energy_after[lasts],
+    )

@@ -8,9 +8,7 @@ first brought to the window's level, so that loudness alone is not attributed to
 """
 
 from dataclasses import dataclass
-from heapq import nlargest
-from itertools import cycle, islice, pairwise
-from typing import NamedTuple
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -23,13 +21,10 @@ from soundscene.model.describer import WindowViews, descriptor_columns
 from soundscene.model.editing import amplified, levelled, spectrogram_of, spliced
 from soundscene.model.model import Model
 from soundscene.model.results import BACKGROUND, Label, Prediction
-from soundscene.model.stages import log_sum_exp
 from soundscene.systems.front_ends import WIDE_MEL
 
-LEAST_EVIDENCE = 0.05  # In nats; any less is as good as none.
 _ZONES = 15
 _TRIALS = 8  # Pairs of a window and a baseline that explain a clip.
-_BEST_WINDOWS = 2
 _PACES = (0.05, 0.2, 1.0, np.inf)  # In seconds, from a flutter to steady noise.
 # By chance, the log-power variance in a band of steady noise can exceed its usual value by this
 # much.
@@ -55,14 +50,6 @@ class Explanation:
     descriptors: dict[str, float]
     spectrogram: Spectrogram
     start: float
-    lead: float
-
-
-class _ExplainedWindow(NamedTuple):
-    """A window in which the label is `lead` nats ahead of the runner-up."""
-
-    start: float
-    views: WindowViews
     lead: float
 
 
@@ -113,23 +100,20 @@ def explain(model: Model, clip: Clip) -> Explanation:
     A long clip is explained by a few windows that agree with its label, spread over its length. A
     detector's is explained by those in which its most probable class is clearest.
     """
-    prediction = model.classify(clip)
+    decision = model.decision
+    scores = [one._replace(envelope=()) for one in model.scores(clip, hop=model.clip_hop)]
+    prediction = model.verdict(scores)
     if prediction.label is None:
         raise InputError(f"{name_of(clip)}: is silent, so there is nothing to explain")
     order = np.argsort(-np.array(list(prediction.probabilities.values())), kind="stable")
     names = _names_of_spectra(model)
     winner, rival = order[0], len(order) if len(names) > len(order) else order[1]
-    # What a window's logits are multiplied by to give the winner's lead.
-    contrast = (np.arange(len(order)) == winner).astype(float)
-    if model.is_detector:
-        explained = _best_windows(model, clip, contrast)
-    else:
-        contrast[rival] = -1
-        explained = _agreeing_windows(model, clip, contrast)
-    baselines = _baselines(model, rival, contrast)
-    windows = list(islice(cycle(explained), len(baselines)))
-    described = (as_described(model, window.views) for window in windows)
-    trials = list(zip(described, baselines, strict=True))
+    baselines = _baselines(model, winner, rival)
+    heard = [window for window in scores if window.logits is not None]
+    leads = decision.lead(np.array([window.logits for window in heard]), winner, rival)
+    chosen = np.resize(decision.deciding(leads, _TRIALS), _TRIALS)
+    windows = _views_at(model, clip, [heard[index].start for index in chosen])
+    trials = list(zip((as_described(model, one) for one in windows), baselines, strict=True))
     zones = np.mean([zone_evidence(model, *trial) for trial in trials], axis=0)
     parts = [_descriptor_evidence(model, *trial) for trial in trials]
     descriptors = {name: np.mean([part[name] for part in parts], axis=0) for name in parts[0]}
@@ -137,11 +121,11 @@ def explain(model: Model, clip: Clip) -> Explanation:
         prediction,
         names[rival],
         zone_edges(model.analysis),
-        zones @ contrast,
-        {name: float(fall @ contrast) for name, fall in descriptors.items()},
-        spectrogram_of(next(iter(windows[0].views.values()))),
-        windows[0].start,
-        float(np.mean([window.lead for window in windows])),
+        decision.lead(zones, winner, rival),
+        {name: float(decision.lead(fall, winner, rival)) for name, fall in descriptors.items()},
+        spectrogram_of(next(iter(windows[0].values()))),
+        heard[chosen[0]].start,
+        float(leads[chosen].mean()),
     )
 
 
@@ -154,32 +138,19 @@ def _names_of_spectra(model: Model) -> list[Label]:
     return [*model.classes, BACKGROUND][: len(model.profile.spectra[0])]
 
 
-def _best_windows(model: Model, clip: Clip, contrast: Floats) -> list[_ExplainedWindow]:
-    """The windows that score highest for a detector's class, which decide the clip's verdict."""
-    heard = (one for one in model.describer.windows(clip, hop=model.clip_hop) if one.rows)
-    leads = ((one, model.score_rows([one.rows]).logits[0] @ contrast) for one in heard)
-    explained = (_ExplainedWindow(window.start, window.views, lead) for window, lead in leads)
-    return nlargest(_BEST_WINDOWS, explained, key=lambda window: window.lead)
+def _views_at(model: Model, clip: Clip, starts: list[float]) -> list[WindowViews]:
+    """The views of the windows that begin at some times."""
+    sounds = model.analysis.sounds(clip, model.clip_hop)
+    found = {
+        sound.start: model.describer.views(sound.signal)
+        for sound in takewhile(lambda sound: sound.start <= max(starts), sounds)
+        if sound.start in starts and sound.signal is not None
+    }
+    return [found[start] for start in starts]
 
 
-def _agreeing_windows(model: Model, clip: Clip, contrast: Floats) -> list[_ExplainedWindow]:
-    """A few windows, about evenly spaced, in which the winner is not behind the rival."""
-    kept, step, due = [], 1, 0
-    for index, sound in enumerate(model.analysis.sounds(clip)):
-        if sound.signal is None or index < due:
-            continue
-        window = model.describer.window(sound)
-        [logits] = model.score_rows([window.rows]).logits
-        if (lead := logits @ contrast) > -LEAST_EVIDENCE:
-            kept.append(_ExplainedWindow(sound.start, window.views, lead))
-            if len(kept) > _TRIALS:
-                kept, step = kept[::2], step * 2
-            due = index + step
-    return kept
-
-
-def _baselines(model: Model, class_index: int, contrast: Floats) -> list[WindowViews]:
-    """Noise baselines with a class's spectrum, at the modulation period that matches it best."""
+def _baselines(model: Model, winner: int, rival: int) -> list[WindowViews]:
+    """Noise baselines with the rival's spectrum, at the modulation period that matches it best."""
     analysis, profile = model.analysis, model.profile
     assert isinstance(analysis, AudioAnalysis)
     assert profile is not None
@@ -190,17 +161,16 @@ def _baselines(model: Model, class_index: int, contrast: Floats) -> list[WindowV
     noises = (rng.standard_normal(length, np.float32) for _ in range(_TRIALS))
     whites = [model.describer.views(Audio(noise, analysis.rate)) for noise in noises]
     fronts = (branch.recipe.front_end for branch in model.system.branches)
-    spectra = {front: own[class_index] for front, own in zip(fronts, profile.spectra, strict=True)}
+    spectra = {front: own[rival] for front, own in zip(fronts, profile.spectra, strict=True)}
 
     def at_pace(pace: float) -> list[WindowViews]:
         shaped = (_shaped([white[f] for white in whites], spectra[f], pace) for f in spectra)
         return [dict(zip(spectra, trial, strict=True)) for trial in zip(*shaped, strict=True)]
 
     def likeness(noises: list[WindowViews]) -> float:
-        logits = model.score_views(noises).logits
-        if model.is_detector:  # Its baseline only has to lack the class that is explained.
-            return -float(np.mean(logits @ contrast))
-        return float(np.mean(logits[:, class_index] - log_sum_exp(logits)))
+        return float(
+            model.decision.likeness(model.score_views(noises).logits, winner, rival).mean()
+        )
 
     return max(map(at_pace, _PACES), key=likeness)
 

@@ -18,7 +18,6 @@ from soundscene.base.files import PathLike
 from soundscene.base.outputs import OutputFile
 from soundscene.features.views import Views
 from soundscene.model.analysis import AudioAnalysis, is_dither
-from soundscene.model.decisions import Sigmoid
 from soundscene.model.model import Model
 from soundscene.systems.front_ends import Samples
 
@@ -75,10 +74,10 @@ def _verdict(model: Model, analysis: AudioAnalysis, waveform: Floats) -> dict[st
     samples = waveform[0]
     scores = model.score_views([model.describer.views(analysis.signal(samples, analysis.rate))])
     silent = is_dither(samples.max() - samples.min(), samples).reshape(1)
-    of_silence = np.array(list(model.prediction(None).probabilities.values()))
+    of_silence = model.decision.of_silence(len(model.classes))
     return {
         "probabilities": np.where(silent, of_silence, model.decision.apply(scores.logits)),
-        "familiar": (scores.familiarity >= 0) & ~silent,
+        "familiar": (scores.familiarity >= 0) & ~silent if model.calibrated else ~silent,
         "silent": silent,
     }
 
@@ -90,10 +89,9 @@ def _metadata(model: Model, analysis: AudioAnalysis, samples: int) -> dict[str, 
         "window_samples": samples,
         "hop_samples": round(model.clip_hop * analysis.rate),
         "weigh_by_power": analysis.pieces > 1,
+        "measures_familiarity": model.calibrated,
+        **model.decision.metadata(),
     }
-    if isinstance(model.decision, Sigmoid):
-        facts["thresholds"] = list(model.thresholds.values())
-        facts["release"] = model.decision.release
     return {key: json.dumps(value) for key, value in facts.items()}
 
 
@@ -141,7 +139,6 @@ def _agrees(content: bytes, model: Model, rate: int, probes: list[Floats]) -> bo
         [probabilities], [familiar], [silent] = session.run(None, {_INPUT: samples[None]})
         [expected] = model.windows(Audio(samples, rate), hop=model.analysis.window)
         is_near = abs(probabilities - list(expected.probabilities.values())).max() <= _TOLERANCE
-        differences += not (
-            is_near and familiar == expected.familiar and silent == (expected.label is None)
-        )
+        marks = expected.familiar is not False, expected.label is None
+        differences += not (is_near and (familiar, silent) == marks)
     return differences <= 1

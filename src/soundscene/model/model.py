@@ -1,7 +1,6 @@
 """A trained model: a system's settings and its stages."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,10 +19,11 @@ from soundscene.features.network import NetworkFile
 from soundscene.model.analysis import Analysis
 from soundscene.model.archive import checksum_of, read_archive, unusable, write_archive
 from soundscene.model.chain import Chain, Familiarity, Scores, stacked
-from soundscene.model.decisions import Decision, Scored, Sigmoid
+from soundscene.model.decisions import Decision
 from soundscene.model.describer import Describer, Window, WindowViews, check_widths
 from soundscene.model.provenance import BandProfile, Measured, Training
-from soundscene.model.results import Label, Prediction, Segment
+from soundscene.model.results import Label, Prediction, Segment, familiar_at
+from soundscene.model.scores import WindowScores
 from soundscene.model.stages import FilterBank, Frozen, Fusion, Standardise, count_values
 from soundscene.model.stream import Stream
 from soundscene.primitives.dispatch import uncompiled
@@ -57,14 +57,12 @@ class Model(Frozen, frozen=True):
     @property
     def is_detector(self) -> bool:
         """Whether it gives every class that is present, and not just the most probable."""
-        return isinstance(self.decision, Sigmoid)
+        return self.system.detection is not None
 
     @property
     def thresholds(self) -> dict[Label, float]:
         """The probability at which a detector reports each class. A classifier has none."""
-        if not isinstance(self.decision, Sigmoid):
-            return {}
-        return dict(zip(self.classes, self.decision.thresholds.tolist(), strict=True))
+        return dict(zip(self.classes, self.decision.thresholds.tolist(), strict=False))
 
     @property
     def clip_hop(self) -> float:
@@ -97,50 +95,38 @@ class Model(Frozen, frozen=True):
 
         A detector gives each clip's set of classes.
         """
-        probabilities = self.predict_proba(clips, n_jobs=n_jobs)
-        if self.is_detector:
-            return np.array([set(self._present(row)) for row in probabilities], object)
-        return np.array([self.classes[index] for index in probabilities.argmax(axis=1)])
+        return self.decision.answers(self._verdicts(clips, n_jobs))
 
     def predict_proba(self, clips: Iterable[Clip], *, n_jobs: int | None = 1) -> Floats:
         """Probabilities of shape (clips, classes). A silent clip's are equal, or a detector's 0."""
-        workers = Workers(n_jobs, processes=self.system.is_saveable)
-        results = workers.map("Classifying", self.classify, as_clips(clips), size_of)
-        rows = [list(prediction.probabilities.values()) for _, prediction in results]
+        rows = [list(one.probabilities.values()) for one in self._verdicts(clips, n_jobs)]
         return np.array(rows).reshape(-1, len(self.classes))
 
     def classify(self, clip: Clip) -> Prediction:
         """The verdict on a whole clip: from its windows' mean score, or a detector's best."""
-        start, end = np.inf, 0.0
+        return self.verdict(map(self._scored, self.describer.windows(clip, hop=self.clip_hop)))
 
-        def scored() -> Iterator[Scored]:
-            nonlocal start, end
-            for window in self.describer.windows(clip, hop=self.clip_hop):
-                start, end = min(start, window.start), window.end
-                scores = self._score_window(window)
-                values = None if scores is None else np.append(*scores)
-                yield Scored(window.start, window.end, window.weight, values)
-
-        pooled = self.decision.pooled(scored())
-        return self.prediction(pooled, start, end)
-
-    def windows(self, clip: Clip, *, hop: float | None = None) -> Iterator[Prediction]:
-        """A verdict on each window of a clip, one every `hop` seconds.
+    def scores(self, clip: Clip, *, hop: float | None = None) -> Iterator[WindowScores]:
+        """The scores of each window of a clip, one every `hop` seconds.
 
         By default that is half a window, or a quarter for a detector.
         """
-        return map(self._judge, self.describer.windows(clip, hop=self._hop(hop)))
+        return map(self._scored_with_level, self.describer.windows(clip, hop=self._hop(hop)))
+
+    def windows(self, clip: Clip, *, hop: float | None = None) -> Iterator[Prediction]:
+        """A verdict on each window that `scores` gives."""
+        return map(self._prediction, self.scores(clip, hop=hop))
 
     def timeline(self, clip: Clip, *, smoothing: float | None = None) -> list[Segment]:
         """A recording of any length as segments of one scene each, or as events, in order."""
-        found = self.segments(self.windows(clip), smoothing=smoothing)
+        found = self.decision.segments(self.scores(clip), self.classes, smoothing)
         return sorted(found, key=lambda segment: segment.start)
 
     def segments(
         self, windows: Iterable[Prediction], *, smoothing: float | None = None
     ) -> Iterator[Segment]:
-        """The timeline of some windows. Timelines and summaries both come through here."""
-        return self.decision.segments(windows, smoothing)
+        """The timeline of the verdicts of `windows` or of a stream, each segment once settled."""
+        return self.decision.segments((one.scores for one in windows), self.classes, smoothing)
 
     def stream(self, rate: int, *, hop: float | None = None) -> Stream:
         """A stream to push samples of this rate into. It gives the verdicts of `windows`."""
@@ -160,9 +146,7 @@ class Model(Frozen, frozen=True):
 
     def with_thresholds(self, thresholds: float | Mapping[Any, float]) -> "Model":
         """The same detector with one threshold for every class, or new ones for some."""
-        if not isinstance(self.decision, Sigmoid):
-            raise UsageError("only a detector has thresholds: train one with --detect")
-        own = {str(label): threshold for label, threshold in self.thresholds.items()}
+        own = {str(label): self.thresholds.get(label) for label in self.classes}
         new = thresholds if isinstance(thresholds, Mapping) else dict.fromkeys(own, thresholds)
         for label, threshold in new.items():
             if str(label) not in own:
@@ -170,7 +154,7 @@ class Model(Frozen, frozen=True):
             if not 0 < threshold <= 1:
                 raise UsageError(f"a threshold must be over 0 and at most 1, got {threshold}")
             own[str(label)] = threshold
-        decision = structs.replace(self.decision, thresholds=np.array(list(own.values()), float))
+        decision = self.decision.with_thresholds(np.array(list(own.values()), float))
         return structs.replace(self, decision=decision, measured=None)
 
     def try_out(self) -> None:
@@ -181,12 +165,9 @@ class Model(Frozen, frozen=True):
         logits = self.score_rows([self.describer.silence().rows]).logits
         if logits.shape != (1, len(set(self.classes))) or not np.isfinite(logits).all():
             raise ValueError("it does not give one score per class")
-        if self.is_detector != (self.system.detection is not None) or not all(
-            0 < threshold <= 1 for threshold in self.thresholds.values()
-        ):
+        if self.is_detector != bool(self.thresholds):
             raise ValueError("its decision does not suit its system")
-        if len(self.classes) < 2 and not self.is_detector:
-            raise ValueError("a classifier needs two classes")
+        self.decision.check(len(self.classes))
 
     def checksum(self) -> str:
         """A hash of everything in the model."""
@@ -201,7 +182,11 @@ class Model(Frozen, frozen=True):
             ):
                 check_widths([len(first.mean), windows[branch.recipe][0].shape[1]], [branch.recipe])
         each = stacked([chain.score(windows[branch.recipe]) for branch, chain in pairs])
-        return Scores(self.fusion.apply(each.logits), self.familiarity.apply(each.familiarity))
+        familiarity = self.familiarity.apply(each.familiarity)
+        return Scores(
+            self.fusion.apply(each.logits),
+            familiarity if self.calibrated else np.full(familiarity.shape, np.nan),
+        )
 
     def score_rows(self, windows: Sequence[Sequence[Floats]]) -> Scores:
         """Score windows that each have their rows in the order of the describer's recipes."""
@@ -211,38 +196,60 @@ class Model(Frozen, frozen=True):
         """Score windows from their view under each front end."""
         return self.score_rows(list(map(self.describer.rows, windows)))
 
-    def prediction(self, scores: Scores | None, start: float = 0, end: float = 0) -> Prediction:
-        """The verdict from the scores of one window or one clip; None stands for silence."""
-        if scores is None:
-            equal = dict.fromkeys(self.classes, 0.0 if self.is_detector else 1 / len(self.classes))
-            return Prediction(
-                start, end, None, False, equal, labels=() if self.is_detector else None
-            )
-        probabilities, familiarity = (
-            self.decision.apply(scores.logits[0]),
-            scores.familiarity.item(),
-        )
-        by_class = dict(zip(self.classes, probabilities.tolist(), strict=True))
-        label = self.classes[probabilities.argmax()]
-        labels = self._present(probabilities) if self.is_detector else None
-        return Prediction(start, end, label, familiarity >= 0, by_class, familiarity, labels=labels)
+    def verdict(self, windows: Iterable[WindowScores]) -> Prediction:
+        """The verdict on a whole clip from the scores of its windows, at the `clip_hop`."""
+        start, end = np.inf, 0.0
 
-    def _present(self, probabilities: Floats) -> tuple[Label, ...]:
-        reached = np.flatnonzero(probabilities >= list(self.thresholds.values()))
-        return tuple(self.classes[i] for i in sorted(reached, key=lambda i: -probabilities[i]))
+        def spanned() -> Iterator[WindowScores]:
+            nonlocal start, end
+            for window in windows:
+                start, end = min(start, window.start), window.end
+                yield window
+
+        if (pooled := self.decision.pooled(spanned(), len(self.classes))) is None:
+            return self._prediction(WindowScores(start, end, None))
+        return self._prediction(WindowScores(start, end, pooled[:-1], pooled[-1].item()))
+
+    def _verdicts(self, clips: Iterable[Clip], n_jobs: int | None) -> list[Prediction]:
+        workers = Workers(n_jobs, processes=self.system.is_saveable)
+        return [
+            one for _, one in workers.map("Classifying", self.classify, as_clips(clips), size_of)
+        ]
+
+    def _prediction(self, scores: WindowScores) -> Prediction:
+        logits, powers = scores.logits, scores.envelope
+        if logits is None:
+            probabilities, label = self.decision.of_silence(len(self.classes)), None
+        else:
+            probabilities, label = self.decision.apply(logits), self.classes[logits.argmax()]
+        familiar = logits is not None and familiar_at(scores.familiarity)
+        return Prediction(
+            start=scores.start,
+            end=scores.end,
+            label=label,
+            familiar=familiar,
+            probabilities=dict(zip(self.classes, probabilities.tolist(), strict=True)),
+            familiarity=None if familiar is None else scores.familiarity,
+            level=decibels(sum(powers) / len(powers)) if powers else None,
+            labels=self.decision.present(logits, self.classes),
+            scores=scores,
+        )
 
     def _hop(self, hop: float | None) -> float:
         return self.decision.hop(self.analysis.window) if hop is None else hop
 
     def _judge(self, window: Window) -> Prediction:
-        verdict = self.prediction(self._score_window(window), window.start, window.end)
-        if window.samples is None:
-            return verdict
-        powers = envelope(window.samples)
-        return replace(verdict, level=decibels(sum(powers) / len(powers)), envelope=powers)
+        return self._prediction(self._scored_with_level(window))
 
-    def _score_window(self, window: Window) -> Scores | None:
-        return self.score_rows([window.rows]) if window.rows else None
+    def _scored(self, window: Window) -> WindowScores:
+        if not window.rows:
+            return WindowScores(window.start, window.end, None)
+        [logits], [familiarity] = self.score_rows([window.rows])
+        return WindowScores(window.start, window.end, logits, float(familiarity), window.weight)
+
+    def _scored_with_level(self, window: Window) -> WindowScores:
+        powers = () if window.samples is None else envelope(window.samples)
+        return self._scored(window)._replace(envelope=powers)
 
 
 def load(path: PathLike) -> Model:

@@ -184,6 +184,17 @@ def squared_distances(rows: Floats, others: Floats) -> Floats:
     return np.maximum(distances, 0, out=distances)
 
 
+def sigmoid(logits: Floats) -> Floats:
+    """1 / (1 + exp(-logits)), in a form that cannot overflow."""
+    probabilities: Floats = np.exp(np.minimum(logits, 0)) / (1 + np.exp(-abs(logits)))
+    return probabilities
+
+
+def softmax(logits: Floats) -> Floats:
+    """Probabilities over the last axis."""
+    return np.exp(logits - log_sum_exp(logits)[..., None])
+
+
 def log_sum_exp(values: Floats) -> Floats:
     """log(sum(exp(values))) over the last axis; SciPy's takes longer than a small model."""
     peak = values.max(axis=-1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import msgspec
 import numpy as np
@@ -10,9 +10,11 @@ import numpy as np
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset, Fold
-from soundscene.evaluation.cross_validation import cross_validate
-from soundscene.evaluation.result import Difference, Evaluation
-from soundscene.learning.corpus import Corpus, describe
+from soundscene.evaluation.classifier_result import Evaluation
+from soundscene.evaluation.result import Difference
+from soundscene.learning.corpus import Corpus
+from soundscene.learning.cross_validation import cross_validate
+from soundscene.learning.tasks.classification import Classification
 from soundscene.model.model import Model
 from soundscene.systems.settings import System
 from soundscene.systems.table import find_system, find_systems, settings_of
@@ -86,7 +88,7 @@ def measure(corpus: Corpus, systems: Sequence[System], workers: Workers, seed: i
         if not model.calibrated:
             uncalibrated.add(model.system.name)
 
-    results = cross_validate(corpus, systems, workers, seed, record)
+    results = cast("list[Evaluation]", cross_validate(corpus, systems, workers, seed, record))
     return {
         system.name: Measurement(system, one, system.name not in uncalibrated, sizes[system.name])
         for system, one in zip(systems, results, strict=True)
@@ -102,18 +104,18 @@ def describe_sets(
 ) -> tuple[Corpus, Corpus | None]:
     """The development corpus, and one whose only fold trains on it and tests on `evaluation`."""
     if evaluation is None:
-        return describe(development, systems, workers, seed), None
+        return Classification().describe(development, systems, workers, seed), None
     evaluation, unknown = evaluation.in_classes(development.class_counts())
     if unknown:
         note(f"not tested on, as the development set has no such class: {some(unknown)}")
-    both = describe(_joined(development, evaluation), systems, workers, seed)
+    both = Classification().describe(_joined(development, evaluation), systems, workers, seed)
     usable = set(map(id, both.dataset.clips))
     for name, dataset in {"development": development, "evaluation": evaluation}.items():
         if usable.isdisjoint(map(id, dataset.clips)):
             raise InputError(f"the {name} set has no clip that can be read")
     *folds, last = both.dataset.folds
     dataset = replace(both.dataset, folds=folds).subset(last.train)
-    own = Corpus.grouped(dataset, both.describer, both.clips[: len(last.train)])
+    own = Corpus.grouped(both.task, dataset, both.describer, both.clips[: len(last.train)])
     folding = f"trained on {len(last.train)} clips and tested on {len(last.test)} others"
     return own, replace(both, dataset=replace(both.dataset, folds=[last], folding=folding))
 

@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from soundscene.base.wording import printable
-from soundscene.evaluation.result import Difference, Evaluation
+from soundscene.evaluation.classifier_result import Evaluation
+from soundscene.evaluation.result import Difference
 from soundscene.papers.experiment import Claim, Measurement, Measurements
 
 NOTHING = "-"

@@ -9,7 +9,7 @@ from matplotlib.image import AxesImage
 
 from soundscene.base.arrays import Floats
 from soundscene.base.wording import percent
-from soundscene.evaluation.result import Evaluation
+from soundscene.evaluation.classifier_result import Evaluation
 from soundscene.papers import tables
 from soundscene.papers.wavelet import (
     FIGURE_3,

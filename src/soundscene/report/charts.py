@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from soundscene.evaluation.detection import Curve, DetectionScore
+from soundscene.evaluation.detector_result import Curve, DetectionScore
 from soundscene.evaluation.metrics import CalibrationCurve
 from soundscene.model.explanation import Explanation
 from soundscene.model.stages import FilterBank

@@ -18,7 +18,7 @@ from soundscene.base.errors import UsageError
 from soundscene.base.files import PathLike
 from soundscene.base.outputs import OutputFile
 from soundscene.base.wording import shortened
-from soundscene.evaluation.result import Evaluation
+from soundscene.evaluation.classifier_result import Evaluation
 from soundscene.report.fonts import choose_fonts
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import singledispatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,9 @@ import numpy as np
 from soundscene.audio.clips import Clip, Excerpt, name_of, path_of
 from soundscene.base.wording import clock
 from soundscene.data.groups import shared_depth
-from soundscene.evaluation.detection import DetectionEvaluation
-from soundscene.evaluation.result import Evaluation
+from soundscene.evaluation.classifier_result import Evaluation
+from soundscene.evaluation.detector_result import DetectionEvaluation
+from soundscene.evaluation.result import Result
 from soundscene.model.results import BACKGROUND, Label
 from soundscene.report.excerpts import Playable, excerpt_around, loudest_excerpt
 
@@ -30,7 +32,14 @@ class Mistake(NamedTuple):
     excerpt: Playable | None
 
 
-def confident_mistakes(result: Evaluation, *, audio: bool) -> list[Mistake]:
+@singledispatch
+def worst_mistakes(result: Result, audio: bool) -> list[Mistake]:
+    """The mistakes that a page plays."""
+    raise NotImplementedError
+
+
+@worst_mistakes.register
+def _confident_mistakes(result: Evaluation, audio: bool) -> list[Mistake]:
     """The wrong answers of highest probability. A recording's repeated mistake is given once."""
     confidence = result.probabilities.max(axis=1)
     order = np.argsort(-confidence, kind="stable")
@@ -50,7 +59,8 @@ def confident_mistakes(result: Evaluation, *, audio: bool) -> list[Mistake]:
     ]
 
 
-def worst_false_alarms(result: DetectionEvaluation, *, audio: bool) -> list[Mistake]:
+@worst_mistakes.register
+def _false_alarms(result: DetectionEvaluation, audio: bool) -> list[Mistake]:
     """A detector's surest false alarms, each with the sound around it."""
     depth, mistakes = _common_depth(result.clips), []
     for clip, time, label, probability in result.worst_false_alarms(_MOST_MISTAKES):

@@ -7,7 +7,7 @@ Every list on a page has a greatest length and every text is shortened, so that 
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,13 +16,13 @@ from matplotlib.figure import Figure
 from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats
 from soundscene.base.wording import decimal, duration, percent, shortened
-from soundscene.evaluation.detection import DetectionEvaluation
-from soundscene.evaluation.result import Evaluation, differences
+from soundscene.evaluation.result import Result, differences
 from soundscene.learning.fingerprints import was_trained_on
-from soundscene.model.explanation import LEAST_EVIDENCE, explain
+from soundscene.model.decisions import LEAST_EVIDENCE
+from soundscene.model.explanation import explain
 from soundscene.model.model import Model
 from soundscene.report import charts, figures
-from soundscene.report.mistakes import Mistake, clip_name, confident_mistakes, worst_false_alarms
+from soundscene.report.mistakes import clip_name, worst_mistakes
 from soundscene.systems.table import settings_of, steps_of
 
 _MOST_SYSTEMS_LISTED, _MOST_SYSTEMS_DETAILED = 100, 3
@@ -46,21 +46,20 @@ class Span(NamedTuple):
     high: float
 
 
-def evaluation_page(
-    results: Sequence[Evaluation] | Sequence[DetectionEvaluation], *, title: str, audio: bool
-) -> str:
+def evaluation_page(results: Sequence[Result], *, title: str, audio: bool) -> str:
     """How good some systems are and where they fail. With `audio`, the mistakes can be heard."""
-    ranked: list[Any] = sorted(results, key=lambda result: -result.score)[:_MOST_SYSTEMS_LISTED]
+    ranked = sorted(results, key=lambda result: -result.score)[:_MOST_SYSTEMS_LISTED]
     caveats = dict.fromkeys(caveat for result in ranked for caveat in result.caveats)
     return render(
         "evaluation.html",
         title=title,
         best=ranked[0],
-        detects=isinstance(ranked[0], DetectionEvaluation),
         others=list(zip(ranked[1:], differences(ranked), strict=True)),
         unlisted=len(results) - len(ranked),
         caveats=list(caveats)[:_MOST_CAVEATS],
-        details=[(result, _mistakes(result, audio)) for result in ranked[:_MOST_SYSTEMS_DETAILED]],
+        details=[
+            (result, worst_mistakes(result, audio)) for result in ranked[:_MOST_SYSTEMS_DETAILED]
+        ],
     )
 
 
@@ -81,12 +80,6 @@ def explanation_page(model: Model, *, title: str, clip: Clip | None) -> str:
         is_known=clip is not None and was_trained_on(model, clip),
         explanation=None if clip is None else explain(model, clip),
     )
-
-
-def _mistakes(result: Evaluation | DetectionEvaluation, audio: bool) -> list[Mistake]:
-    if isinstance(result, DetectionEvaluation):
-        return worst_false_alarms(result, audio=audio)
-    return confident_mistakes(result, audio=audio)
 
 
 def _span(curve: Floats, frequencies: Floats) -> Span:

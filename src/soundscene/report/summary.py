@@ -62,7 +62,7 @@ class Sample(NamedTuple):
 
     time: datetime
     file: str
-    familiar: bool
+    is_unfamiliar: bool
     mp3: bytes
 
 
@@ -203,4 +203,6 @@ def _sample(example: Example, channel: int | None) -> Sample | None:
     middle = Excerpt(example.path, segment.start + margin, segment.end - margin, channel)
     if (sound := loudest_excerpt(middle)) is None:
         return None
-    return Sample(later(example.began, sound.start), example.path.name, segment.familiar, sound.mp3)
+    return Sample(
+        later(example.began, sound.start), example.path.name, segment.is_unfamiliar, sound.mp3
+    )

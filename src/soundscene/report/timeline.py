@@ -27,9 +27,9 @@ _HATCHING: dict[str, Any] = {"edgecolor": "white", "hatch": "////", "lw": 0}
 
 def timeline_figure(model: Model, clip: Clip, segments: Sequence[Segment]) -> Figure:
     """A lane for each label, above the spectrogram."""
-    start, end = _extent(model, clip, segments)
+    start, end = _extent(clip, segments)
     unit, seconds = ("h", 3600) if end > 3 * 3600 else ("min", 60) if end > 600 else ("s", 1)
-    lanes = _lanes(segments, model.classes if model.is_detector else [])
+    lanes = _lanes(segments, list(model.thresholds))
     heights = [0.1 + 0.26 * len(lanes), 2.5]
     figure = figures.new_figure(9, sum(heights) + 0.85)
     above, below = figure.subplots(2, sharex=True, height_ratios=heights)
@@ -38,7 +38,7 @@ def timeline_figure(model: Model, clip: Clip, segments: Sequence[Segment]) -> Fi
     figures.draw_log_power(below, log_power, times, frequencies)
     below.set(xlabel=f"Time ({unit})", xlim=times[[0, -1]])
     _draw_lanes(above, lanes, seconds, end - start)
-    if any(map(_is_unfamiliar, segments)):
+    if any(segment.is_unfamiliar for segment in segments):
         key = Patch(**_HATCHING, facecolor=GREY, label=UNFAMILIAR)
         above.legend(handles=[key], loc="lower right", bbox_to_anchor=(1, 0.95), frameon=False)
     if path := path_of(clip):
@@ -66,16 +66,10 @@ def pooled_spectrogram(model: Model, clip: Clip, start: float, end: float) -> tu
     return np.where(counts, means, means.min() - 1).T, blank.frequencies
 
 
-def _extent(model: Model, clip: Clip, segments: Sequence[Segment]) -> tuple[float, float]:
-    """Where a clip starts and ends. Scenes cover all of it, but events do not."""
-    if not model.is_detector:
-        return segments[0].start, segments[-1].end
+def _extent(clip: Clip, segments: Sequence[Segment]) -> tuple[float, float]:
+    """Where a clip starts and ends. A header's length may be an estimate."""
     start = clip.start if isinstance(clip, Excerpt) else 0.0
     return start, max([start + header_of(clip).seconds, *(segment.end for segment in segments)])
-
-
-def _is_unfamiliar(segment: Segment) -> bool:
-    return not segment.familiar and segment.label != SILENT
 
 
 def _lanes(segments: Sequence[Segment], classes: Sequence[Label]) -> dict[str, list[Segment]]:
@@ -99,7 +93,7 @@ def _draw_lanes(ax: Axes, lanes: dict[str, list[Segment]], unit: float, length: 
         spans = [(one.start / unit, (one.end - one.start) / unit) for one in segments]
         bar = row - 0.38, 0.76
         ax.broken_barh(spans, bar, color=colour, linewidth=0.4, zorder=2)
-        odd = [span for span, one in zip(spans, segments, strict=True) if _is_unfamiliar(one)]
+        odd = [span for span, one in zip(spans, segments, strict=True) if one.is_unfamiliar]
         ax.broken_barh(odd, bar, **_HATCHING, facecolor="none", zorder=2)
         ink = "white" if colour in (PALETTE[0], PALETTE[2], PALETTE[5]) else "black"
         for segment, (left, width) in zip(segments, spans, strict=True):

@@ -1,14 +1,15 @@
 """A summary of recordings by site and interval, made one recording at a time."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from soundscene.audio.clips import size_of
-from soundscene.audio.zones import find_zones, later, seconds_between
+from soundscene.audio.clips import Clip, Excerpt
+from soundscene.audio.zones import Zones, find_zones, later, seconds_between
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
@@ -16,10 +17,10 @@ from soundscene.base.wording import counted
 from soundscene.data.read.audio_files import audio_files
 from soundscene.model.model import Model
 from soundscene.model.results import SILENT, Label
+from soundscene.model.timeline import Timeline, timelines
 from soundscene.summary.examples import Examples
-from soundscene.summary.hearing import Heard, hear
 from soundscene.summary.intervals import HOUR, interval_length
-from soundscene.summary.sites import Recording, place
+from soundscene.summary.sites import Recording, place, site_lines
 from soundscene.summary.tally import ROUNDING, Tallies, Tally, tallied, total
 
 
@@ -44,7 +45,7 @@ class Site:
         """The seconds from the start of the first recording to the end of the last."""
         return seconds_between(self.first, self.last)
 
-    def add(self, recording: Recording, heard: Heard, every: timedelta) -> float:
+    def add(self, recording: Recording, heard: Timeline, every: timedelta) -> float:
         """Count a recording that began no sooner than those before. Gives the seconds repeated."""
         skip = min(max(0.0, seconds_between(recording.began, self.last)), heard.seconds)
         self.files += 1
@@ -93,13 +94,14 @@ class Summary:
         for site in self.sites:
             for start, tally in sorted(site.intervals.items()):
                 for label in labels:
+                    unfamiliar = round(tally.doubtful.get(label, 0.0), 3)
                     row = {
                         "site": site.name,
                         "start": start.isoformat(),
                         "label": label,
                         "seconds": round(tally.seconds.get(label, 0.0), 3),
                         "share": round(tally.share(label), 8),
-                        "unfamiliar_seconds": round(tally.doubtful.get(label, 0.0), 3),
+                        "unfamiliar_seconds": unfamiliar if self.model.calibrated else None,
                         "recorded_seconds": round(tally.recorded, 3),
                         "interval_level_dbfs": round(tally.level, 1),
                     }
@@ -116,7 +118,9 @@ def summarise(
     override_zone: bool = False,
     site_by: str | None = None,
     smoothing: float | None = None,
+    channel: int | None = None,
     n_jobs: int | None = 1,
+    cache: PathLike | None = None,
 ) -> Summary:
     """What a model hears in some files or folders, by site and by interval of clock time.
 
@@ -126,15 +130,32 @@ def summarise(
     length = interval_length(every)
     zones = find_zones(timezone, recorder_timezone, override_zone)
     files = audio_files([paths] if isinstance(paths, str | os.PathLike) else paths)
-    workers = Workers(n_jobs, processes=model.system.is_saveable)
+    clip_of, workers = partial(Excerpt, channel=channel), Workers(n_jobs, cache=cache)
+    return summary_of(model, files, clip_of, workers, length, zones, site_by, smoothing)
+
+
+def summary_of(
+    model: Model,
+    files: Sequence[Path],
+    clip_of: Callable[[Path], Clip],
+    workers: Workers,
+    every: timedelta,
+    zones: Zones,
+    site_by: str | None,
+    smoothing: float | None,
+    say: Callable[[str], None] = lambda line: None,
+) -> Summary:
+    """Place, analyse and add up some files. `clip_of` says how the workers are to read one."""
     recordings = place(files, workers, site_by, zones)
-    follow = partial(hear, model, smoothing=smoothing)
-    found = workers.map("Following", follow, [one.path for one in recordings], size_of)
-    return Summary(model, by_site(recordings, found, length))
+    for line in site_lines(recordings):
+        say(line)
+    found = timelines(model, [clip_of(one.path) for one in recordings], workers, smoothing)
+    sites = by_site(recordings, found, every)
+    return Summary(model, sites, len(files) - sum(site.files for site in sites))
 
 
 def by_site(
-    recordings: Sequence[Recording], found: Iterable[tuple[int, Heard]], every: timedelta
+    recordings: Sequence[Recording], found: Iterable[tuple[int, Timeline]], every: timedelta
 ) -> list[Site]:
     """Add up what was heard in each recording, by its index, in the order that `place` gives."""
     sites: dict[str, Site] = {}

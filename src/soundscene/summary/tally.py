@@ -11,7 +11,7 @@ import numpy as np
 
 from soundscene.audio.levels import decibels
 from soundscene.model.results import SILENT, Label
-from soundscene.summary.hearing import Heard, is_unfamiliar
+from soundscene.model.timeline import Timeline
 from soundscene.summary.intervals import pieces
 
 ROUNDING = 1.0  # Names give whole seconds, so consecutive files may seem to overlap by so much.
@@ -59,7 +59,7 @@ class Tally:
 Tallies: TypeAlias = dict[datetime, Tally]  # By the time at which each interval began.
 
 
-def tallied(heard: Heard, began: datetime, every: timedelta, skip: float = 0.0) -> Tallies:
+def tallied(heard: Timeline, began: datetime, every: timedelta, skip: float = 0.0) -> Tallies:
     """A recording that `began` then, by interval, without its first `skip` seconds.
 
     An event counts in the interval in which it begins, and its seconds where they fall.
@@ -81,11 +81,14 @@ def tallied(heard: Heard, began: datetime, every: timedelta, skip: float = 0.0) 
     for span in heard.unfamiliar:
         for tally, length in overlaps(*span):
             tally.unfamiliar += length
+    for span in heard.silences:
+        for tally, length in overlaps(*span):
+            _add(tally.seconds, SILENT, length)
     for segment in heard.segments:
         is_new = segment.start >= skip or skip < ROUNDING
         for index, (tally, length) in enumerate(overlaps(segment.start, segment.end)):
             _add(tally.seconds, segment.label, length)
-            if is_unfamiliar(segment):
+            if segment.is_unfamiliar:
                 _add(tally.doubtful, segment.label, length)
             if index == 0 and is_new and segment.label != SILENT:
                 tally.events[segment.label] += 1

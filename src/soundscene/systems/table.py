@@ -1,6 +1,6 @@
 """Every system by name, and how a user changes one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -90,21 +90,19 @@ _NOT_SETTINGS |= {"per_frame"}  # Only the baselines' classifiers can take that 
 _TEXTURES_KEY = "textures"  # The names of the descriptors, in a recipe that has several.
 
 
-def find_system(
-    name: SystemLike, settings: Mapping[str, object] | None = None, *, detect: bool = False
-) -> System:
+def find_system(name: SystemLike, settings: Mapping[str, object] | None = None) -> System:
     """The system called `name`, where `a+b` fuses two, with any settings changed."""
-    return find_systems([name], settings, detect=detect)[0]
+    return find_systems([name], settings)[0]
 
 
 def find_systems(
     names: Sequence[SystemLike],
     settings: Mapping[str, object] | None = None,
     *,
-    detect: bool = False,
+    form: Callable[[System], System] = lambda system: system,
 ) -> list[System]:
-    """Systems by name. A setting changes every step that has it; its value may be text."""
-    systems = [as_detector(_named(name)) if detect else _named(name) for name in names]
+    """Systems by name, in a task's `form`. A setting changes every step that has it."""
+    systems = [form(_named(name)) for name in names]
     # These two come first, as they bring settings of their own.
     pairs = sorted((settings or {}).items(), key=lambda one: one[0] not in ("bank", _TEXTURES_KEY))
     for key, value in pairs:
@@ -118,13 +116,6 @@ def find_systems(
             cause = str(error).split(" - at ")[0]
             raise UsageError(f"{key}={value} does not suit {titles}: {cause}") from error
     return systems
-
-
-def with_false_alarms(
-    settings: Mapping[str, object] | None, per_hour: float | None
-) -> dict[str, object]:
-    """Settings that also ask a detector for a rate of false alarms, if one is given."""
-    return {**(settings or {}), **({} if per_hour is None else {"false_alarms": per_hour})}
 
 
 def settings_of(system: System) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from functools import partial
 from soundscene.base.errors import InputError
 from soundscene.data.formats.cells import Row, Sheet, is_time, tab_line
 from soundscene.data.formats.entries import Entry, LabelFile, read_entries
-from soundscene.model.results import SILENT, UNFAMILIAR, Segment
+from soundscene.model.results import UNFAMILIAR, Segment
 
 _FREQUENCY_LINE = "\\"
 _UNFAMILIAR = f" ({UNFAMILIAR})"
@@ -56,11 +56,7 @@ def _entry(sheet: Sheet, is_scored: bool, row: Row) -> Entry:
 def segment_lines(segments: Iterable[Segment], expansion: float = 1.0) -> Iterator[str]:
     """One label per segment. There is no spare column, so the text marks an unfamiliar one."""
     for segment in segments:
-        text = f"{segment.label}{_UNFAMILIAR}" if _is_marked(segment) else segment.label
+        text = f"{segment.label}{_UNFAMILIAR}" if segment.is_unfamiliar else segment.label
         yield tab_line(
             [*(f"{expansion * time:.6f}" for time in (segment.start, segment.end)), text]
         )
-
-
-def _is_marked(segment: Segment) -> bool:
-    return not segment.familiar and segment.label != SILENT

@@ -203,9 +203,9 @@ def tab_line(cells: Iterable[object]) -> str:
     return "\t".join(" ".join(str(c).replace("\t", " ").splitlines()) for c in cells) + "\n"
 
 
-def truth(value: bool) -> str:
-    """A cell that says yes or no, as JSON spells it."""
-    return "true" if value else "false"
+def truth(value: bool | None) -> str:
+    """A cell that says yes or no, as JSON spells it; empty if it was not measured."""
+    return "" if value is None else "true" if value else "false"
 
 
 def _quoted(cell: str) -> str:

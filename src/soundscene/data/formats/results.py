@@ -72,13 +72,10 @@ def event_lines(events: Iterable[Segment]) -> Iterator[str]:
 
 
 def _verdict(prediction: Prediction) -> dict[str, object]:
-    if prediction.labels is not None:
-        return {"labels": prediction.labels, "probabilities": prediction.probabilities}
-    return {
-        "label": prediction.label,
-        "familiar": prediction.familiar,
-        "probabilities": prediction.probabilities,
-    }
+    said = (
+        {"label": prediction.label} if prediction.labels is None else {"labels": prediction.labels}
+    )
+    return {**said, "familiar": prediction.familiar, "probabilities": prediction.probabilities}
 
 
 def _segment(segment: Segment) -> dict[str, object]:
@@ -87,7 +84,7 @@ def _segment(segment: Segment) -> dict[str, object]:
         "end": round(float(segment.end), 3),
         "label": segment.label,
         "probability": float(segment.probability),
-        "familiar": bool(segment.familiar),
+        "familiar": segment.familiar,
     }
 
 

@@ -1,0 +1,131 @@
+"""Finding every class that is present, and when."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+from msgspec import structs
+
+from soundscene.base.errors import some
+from soundscene.base.parallel import Workers
+from soundscene.base.wording import counted
+from soundscene.data.dataset import Dataset
+from soundscene.data.regions import Unlabelled, is_region
+from soundscene.evaluation.detector_result import DetectionEvaluation, Tested
+from soundscene.evaluation.trials import trials_of
+from soundscene.learning.corpus import Corpus, check_training, describe, readable
+from soundscene.learning.shortcuts import choose_analysis
+from soundscene.learning.tasks.detector_training import DetectorTraining
+from soundscene.learning.tasks.regions import cut_to_fit, detection_window
+from soundscene.learning.tasks.task import Task
+from soundscene.model.analysis import Header
+from soundscene.model.decisions import Sigmoid
+from soundscene.model.describer import Describer, describer_of
+from soundscene.model.model import Model
+from soundscene.model.results import Label
+from soundscene.model.scores import Steps, WindowScores, mean_steps
+from soundscene.systems.settings import System
+from soundscene.systems.table import SystemLike, as_detector
+
+
+@dataclass(frozen=True)
+class Detection(Task):
+    """Whole recordings are examples, in overlapping windows and with mixtures.
+
+    `false_alarms` and `unlabelled` are as the user gave them, and `reason` says why the task was
+    chosen unasked.
+    """
+
+    false_alarms: float | None = None
+    unlabelled: Unlabelled | None = None
+    reason: str = ""
+
+    def form(self, system: System) -> System:
+        return as_detector(system)
+
+    def systems(
+        self, names: Sequence[SystemLike], settings: Mapping[str, object] | None = None
+    ) -> list[System]:
+        rate = {} if self.false_alarms is None else {"false_alarms": self.false_alarms}
+        return super().systems(names, {**(settings or {}), **rate})
+
+    def remarks(self, dataset: Dataset) -> Iterator[str]:
+        if self.reason:
+            yield f"As {self.reason}, this is a detector: it gives every class that is present."
+        taken = dataset.for_detection(self.unlabelled)
+        empty = sum(not one.events for one in taken.annotations)
+        timed = sum(one.is_timed for one in taken.annotations if one.events)
+        sources = [f"the unlabelled rest of {counted(timed, 'recording')}"] if timed else []
+        if empty:
+            sources.append(f"{counted(empty, 'clip')} with no class")
+        yield f"Background: {', and '.join(sources) or 'none'}."
+        if self.unlabelled is None and any(map(is_region, taken.clips)):
+            cause = "say it is unheard" if dataset.is_rest_unheard else "say what is background"
+            yield (
+                f"The rest of the recordings is left out, as the labels {cause}. If nobody heard a "
+                "class there, use --unlabelled background."
+            )
+
+    def describe(
+        self, dataset: Dataset, systems: Sequence[System], workers: Workers, seed: int
+    ) -> Corpus:
+        check_training(dataset, seed)
+        dataset, headers = readable(dataset.for_detection(self.unlabelled), workers)
+        window = systems[0].window or detection_window(dataset, [one.seconds for one in headers])
+        # A brief region will be widened to the window, so its length tells nothing.
+        widened = [
+            header._replace(seconds=window) if is_region(clip) else header
+            for clip, header in zip(dataset.clips, headers, strict=True)
+        ]
+        analysis = choose_analysis(dataset, widened, systems[0], workers, window)
+        analysis = structs.replace(analysis, pieces=1)
+        hop = Sigmoid(np.zeros(0)).hop(analysis.window)
+        corpus = self._describe(dataset, headers, describer_of(analysis, systems), hop, workers)
+        return replace(corpus, systems=tuple(systems))
+
+    def describe_for(self, model: Model, dataset: Dataset, workers: Workers) -> Corpus:
+        dataset = dataset.for_detection(self.unlabelled)
+        dataset, unknown = dataset.in_classes(model.classes, keep=True)
+        corpus = self._describe(
+            *readable(dataset, workers), model.describer, model.clip_hop, workers
+        )
+        caveat = f"Taken as background, as the model has no such class: {some(unknown)}."
+        return replace(corpus, caveats=(*corpus.caveats, caveat)) if unknown else corpus
+
+    def training_set(
+        self, corpus: Corpus, clips: list[int], classes: list[Label], workers: Workers, seed: int
+    ) -> DetectorTraining:
+        return DetectorTraining(corpus, clips, classes, workers, seed)
+
+    def outcome(
+        self,
+        model: Model,
+        corpus: Corpus,
+        clip: int,
+        scores: list[WindowScores],
+        classes: list[Label],
+    ) -> Tested:
+        decision = cast("Sigmoid", model.decision)
+        steps = Steps.joined(mean_steps(scores, len(model.classes)))
+        known = np.array([label in model.classes for label in classes])
+        logits, levels = np.full((len(steps.logits), len(classes)), -np.inf), np.zeros(len(classes))
+        logits[:, known], levels[known] = steps.logits, decision.levels
+        trials = trials_of(steps._replace(logits=logits), corpus.dataset.annotations[clip], classes)
+        return Tested(trials, known, levels, decision.release)
+
+    def result(self, corpus: Corpus, outcomes: list[Any], **facts: Any) -> DetectionEvaluation:
+        is_timed = any(one.is_timed for one in corpus.dataset.annotations)
+        return DetectionEvaluation(tests=outcomes, trial="second" if is_timed else "clip", **facts)
+
+    def _describe(
+        self,
+        dataset: Dataset,
+        headers: Sequence[Header],
+        describer: Describer,
+        hop: float,
+        workers: Workers,
+    ) -> Corpus:
+        seconds = [header.seconds for header in headers]
+        dataset, caveats = cut_to_fit(dataset, seconds, describer.analysis.window, hop)
+        return replace(describe(self, dataset, describer, workers, hop=hop), caveats=caveats)

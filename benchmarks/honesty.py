@@ -20,7 +20,8 @@ from benchmarks.running import run_parts, table
 from soundscene import Audio
 from soundscene.base.arrays import Floats
 from soundscene.data.dataset import Dataset
-from soundscene.learning.grouping import Signature, find_recordings
+from soundscene.learning.grouping import find_recordings
+from soundscene.learning.signatures import Signature
 
 RATE = 44_100
 STEADY = ("Rain", "Sea", "Helicopter", "Chainsaw", "Fire")
@@ -33,27 +34,43 @@ TRAPS: dict[str, Callable[[Floats, bool], list[Floats]]] = {
     "One class cut to 0.4 s, the other to 2 s": lambda x, second: [
         x[: round(RATE * (0.4 if second else 2))]
     ],
+    "One class 1 s of sound, then 4 s of digital silence": lambda x, second: [
+        _padded(x, 0, 1) if second else x
+    ],
+    "One class 1.5 s of sound amid silence, all as MP3": lambda x, second: [
+        _through_mp3(_padded(x, 1.75, 3.25) if second else x)
+    ],
     "One class upsampled from 16 kHz": lambda x, second: [
         soxr.resample(soxr.resample(x, RATE, 16_000), 16_000, RATE) if second else x
+    ],
+}
+# The same, where each clip is given a group of its own.
+NAMED_TRAPS: dict[str, Callable[[Floats, bool], list[Floats]]] = {
+    "Each recording twice, once without its first 0.5 s": lambda x, second: [x, x[RATE // 2 :]],
+    "The same without 1.23 s, as a quieter MP3": lambda x, second: [
+        x,
+        _through_mp3(0.4 * x[round(1.23 * RATE) :]),
     ],
 }
 
 
 def chance(folder: Path) -> Iterator[str]:
-    """Two arbitrary classes of 30 steady ESC-10 recordings each, with no names: chance is 50 %."""
+    """Two arbitrary classes of 30 steady ESC-10 recordings each: chance is 50 %."""
     dataset = data.esc10()
     steady = dataset.subset([i for i, label in enumerate(dataset.labels) if _is_steady(label)])
     sources = [
         0.5 * _read(clip) for clip in dict(zip(steady.groups, steady.clips, strict=True)).values()
     ]
     rows = []
-    for title, trap in TRAPS.items():
+    for title, trap in (TRAPS | NAMED_TRAPS).items():
         scores = []
         for draw in range(DRAWS):
             chosen = np.random.default_rng(draw).permutation(len(sources))[:60]
             made = [(x, n % 2) for n, i in enumerate(chosen) for x in trap(sources[i], n % 2 == 1)]
             clips, labels = [_as_16_bit(x) for x, _ in made], [label for _, label in made]
-            scores.append(100 * soundscene.evaluate(clips, labels, n_jobs=-1).accuracy)
+            groups = range(len(clips)) if title in NAMED_TRAPS else None
+            result = soundscene.evaluate(clips, labels, groups=groups, n_jobs=-1)
+            scores.append(100 * result.accuracy)
         rows.append([title, f"{np.mean(scores):.1f}", f"{min(scores):.0f} to {max(scores):.0f}"])
     yield table(["Data", f"Accuracy, mean of {DRAWS} draws", "Range"], rows)
 
@@ -100,22 +117,23 @@ def short_class(folder: Path) -> Iterator[str]:
 
 
 def grouping_cost(folder: Path) -> Iterator[str]:
-    """Grouping alone, on random signatures of five classes in recordings of ten clips."""
+    """Grouping alone, on random signatures of 5 s, of five classes in recordings of ten clips."""
     rows, rng = [], np.random.default_rng(0)
     for count in (14_000, 140_000):
         backgrounds = rng.normal(size=(count // 10, 118)).repeat(10, axis=0)
         backgrounds = (backgrounds + rng.normal(0, 0.3, backgrounds.shape)).astype(np.float32)
-        prints = rng.choice(np.float32([-1 / 16, 1 / 16]), (count, 256))
+        rises = rng.integers(2**32, size=(count, 250), dtype=np.uint64)
+        prints = rises | ~rises << 32
         signatures = list(map(Signature, backgrounds, np.full(count, 5, np.float32), prints))
         labels = (np.arange(count) // 10 % 5).tolist()
         dataset = Dataset([f"{n}.wav" for n in range(count)], labels, [None] * count)
         tracemalloc.start()
-        start = time.perf_counter()
+        start = time.process_time()
         found = find_recordings(dataset, [[n] for n in range(count)], signatures)
-        seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+        seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         rows.append([f"{count:,}", f"{found.by_sound:,}", f"{seconds:.1f} s", f"{peak >> 20} MiB"])
-    yield table(["Clips", "Groups found", "Time", "Peak memory"], rows)
+    yield table(["Clips", "Groups found", "CPU time", "Peak memory"], rows)
 
 
 def _is_steady(label: object) -> bool:
@@ -133,6 +151,11 @@ def _as_16_bit(samples: Floats) -> Audio:
 def _through_mp3(samples: Floats) -> Floats:
     soundfile.write(encoded := io.BytesIO(), samples, RATE, format="MP3")
     return _read(io.BytesIO(encoded.getvalue()))
+
+
+def _padded(samples: Floats, start: float, end: float) -> Floats:
+    seconds = np.arange(len(samples)) / RATE
+    return samples * ((start <= seconds) & (seconds < end))
 
 
 def _loudest(samples: Floats, length: int = 17_640) -> Floats:

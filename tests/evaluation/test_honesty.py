@@ -118,7 +118,9 @@ def test_several_systems_share_one_decoding_and_one_front_end(monkeypatch):
         real = getattr(module, name)
         spy = lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k)  # noqa: E731
         monkeypatch.setattr(module, name, spy)
-    systems = find_systems(["mfdwc", "mfcc", "logmel+nobtc"], {"C": 10, "highest": 7000})
+    systems = find_systems(
+        ["mfdwc", "mfcc", "logmel+nobtc"], {"C": 10, "highest": 7000, "window": 1}
+    )
     described = Classification().describe(
         dataset_of(*scenes({"rain": 6, "traffic": 6})), systems, Workers(), 0
     )

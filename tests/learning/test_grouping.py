@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import soundfile
@@ -5,15 +7,16 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
-from support import RATE, scenes, sound, tone
+from support import RATE, run, scenes, sound, tone
 
 import soundscene
-from soundscene import Audio
+from soundscene import Audio, SceneDetector
 from soundscene.data.dataset import Dataset
 from soundscene.features.mel import log_mel, mel_edges
 from soundscene.features.signature import background_signature
 from soundscene.learning import grouping
-from soundscene.learning.grouping import Signature, find_recordings
+from soundscene.learning.grouping import find_recordings
+from soundscene.learning.signatures import Signature
 
 
 def groups_by_clip(result, clips):
@@ -32,6 +35,74 @@ def test_copies_are_joined_whatever_their_gain_codec_rate_group_or_label(tmp_pat
     assert found[12:] == [found[0], found[1], found[6]]
     assert "15 clips in 12 groups" in result.split
     assert "after merging 3 duplicates" in result.split
+
+
+@pytest.mark.parametrize("window", [0.4, 1.3, 4])
+def test_trimmed_copies_are_joined_across_named_groups_and_nothing_else_is(tmp_path, window):
+    clips, labels = scenes({"birdsong": 3, "seashore": 3, "machine_room": 3}, seconds=4)
+    cuts = [
+        (0.01, 4, "wav"),
+        (0.5, 4, "mp3"),
+        (1.237, 4, "ogg"),
+        (2.71, 4, "wav"),
+        (1.11, 3, "mp3"),
+    ]
+    for number, (start, end, kind) in enumerate(cuts):
+        part = clips[2 * number].samples[round(start * RATE) : end * RATE]
+        soundfile.write(path := tmp_path / f"{number}.{kind}", 0.4 * part, RATE)
+        clips, labels = [*clips, path], [*labels, labels[2 * number]]
+    result = soundscene.evaluate(clips, labels, "logmel", range(14), settings={"window": window})
+    found = groups_by_clip(result, clips)
+    assert (found[9:], len(set(found))) == (found[:9:2], 9)
+
+
+def write_classes(folder):
+    for number, (clip, label) in enumerate(zip(*scenes({"birdsong": 3, "rain": 3}), strict=True)):
+        (own := folder / {"birdsong": "frog", "rain": "background"}[label]).mkdir(exist_ok=True)
+        soundfile.write(own / f"take{number}.wav", clip.samples, RATE)
+
+
+@pytest.mark.parametrize(("command", "task"), [("train", ["--detect"]), ("evaluate", [])])
+def test_one_sound_under_opposite_labels_is_named(tmp_path, command, task):
+    (data := tmp_path / "data").mkdir()
+    write_classes(data)
+    samples = soundfile.read(data / "frog/take0.wav", dtype="int16")[0]
+    soundfile.write(data / "background/same.wav", samples, RATE)
+    soundfile.write(
+        data / "frog/cut.mp3", soundfile.read(data / "background/take3.wav")[0][999:], RATE
+    )
+    soundfile.write(data / "frog/again.wav", soundfile.read(data / "frog/take1.wav")[0][999:], RATE)
+    output = ["-o", tmp_path / "m.scene"] * (command == "train")
+    said = run(command, data, *task, "--system", "logmel", *output).stderr
+    [line] = [one for one in said.splitlines() if "opposite labels" in one]
+    assert re.findall(r"(\w+)\.\w+ \((\w+)\)", line) == [
+        ("same", "background"),
+        ("take0", "frog"),
+        ("take3", "background"),
+        ("cut", "frog"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("whole", "start", "part", "is_opposite"),
+    [
+        ([(1, 2, "frog")], 1, "background", True),
+        ([(1, 2, "frog")], 3, "frog", True),
+        ([(1, 2, "frog")], 1, "frog", False),
+        ([(1, 2, "frog")], 3, "background", False),
+        ("frog", 3, "background", False),
+        ("background", 3, "frog", True),
+    ],
+)
+def test_a_piece_is_held_against_its_own_place_in_a_recording(
+    recwarn, whole, start, part, is_opposite
+):
+    long = sound("seashore", 5)
+    clips = [Audio(long, RATE), Audio(long[start * RATE :][:RATE], RATE)]
+    clips += scenes({"birdsong": 1, "rain": 1})[0]
+    detector = SceneDetector("logmel", settings={"mixtures": 0})
+    detector.fit(clips, [whole, part, "frog", "background"])
+    assert any("opposite labels" in str(one.message) for one in recwarn) == is_opposite
 
 
 def test_tones_of_one_shape_are_not_copies():
@@ -63,7 +134,7 @@ def test_the_signature_is_blind_to_the_gain(gain):
 def random_recordings(count, named=None):
     rng, recordings = np.random.default_rng(0), np.arange(count) // 4
     points = rng.normal(size=(count, 30))[recordings] + rng.normal(0, 0.3, (count, 30))
-    prints = rng.choice([-1 / 16, 1 / 16], (count, 256))
+    prints = np.zeros((count, 1), np.uint64)
     signatures = list(map(Signature, points, rng.uniform(1, 3, count), prints))
     clips = [f"{number}.wav" for number in range(count)]
     dataset = Dataset(clips, (recordings % 3).tolist(), named or [None] * count)
@@ -72,7 +143,7 @@ def random_recordings(count, named=None):
 
 def test_the_groups_are_those_of_the_rule_applied_to_every_pair():
     dataset, hashes, signatures = random_recordings(120)
-    points, halves, _ = map(np.array, zip(*signatures, strict=True))
+    points, halves, *_ = map(np.array, zip(*signatures, strict=True))
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     same = np.equal.outer(dataset.labels, dataset.labels)
     nearest = np.where(same, np.inf, distances).min(axis=1)

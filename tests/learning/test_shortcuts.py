@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 import soundfile
@@ -9,7 +11,7 @@ from support import RATE, scenes, sound, tone
 import soundscene
 from soundscene import Audio, InputError, Note, SceneClassifier
 from soundscene.features.bandwidth import bandwidth_of
-from soundscene.learning.shortcuts import fair_limit
+from soundscene.learning.shortcuts import fair_limit, is_decisive
 
 WIDE = 44_100
 
@@ -64,6 +66,50 @@ def test_a_shortcut_to_arbitrary_labels_scores_at_chance(trap, note):
     assert np.mean(scores) == pytest.approx(0.5, abs=0.12)
     forced = {"window": 1.2, "highest": 20_000}
     assert soundscene.evaluate(clips, [0, 1] * 20, settings=forced).accuracy > 0.9
+
+
+def padded(samples, start, end, kind):
+    time = np.arange(len(samples)) / RATE
+    soundfile.write(
+        file := io.BytesIO(), samples * (start <= time) * (time < end), RATE, format=kind
+    )
+    return Audio(*soundfile.read(io.BytesIO(file.getvalue()), dtype="float32"))
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "kind", "window"),
+    [
+        (0, 1, "WAV", "0.9 s"),
+        (0, 0.8, "OGG", "0.7"),
+        (0.7, 1.9, "MP3", "0.5"),
+        (1.2, 2.4, "WAV", "0.5 s"),
+    ],
+)
+def test_padding_of_an_arbitrary_class_scores_at_chance(start, end, kind, window):
+    clips, _ = scenes({"rain": 40}, seconds=2.4)
+    spans = [(start, end), (0, 3)] * 20
+    clips = [padded(clip.samples, *span, kind) for clip, span in zip(clips, spans, strict=True)]
+    with pytest.warns(Note, match=f"the window is {window}.* tell 0 by .* digital silence"):
+        result = soundscene.evaluate(clips, [0, 1] * 20, groups=range(40))
+    assert result.accuracy < 0.7
+
+
+@pytest.mark.parametrize(
+    ("padded_of_20", "expected"),
+    [([12, 0], True), ([10, 10], False), ([20] + [0] * 29, True), ([16, 10, 4, 0, 0] * 6, False)],
+)
+def test_padding_counts_only_where_it_sets_a_class_apart_by_itself(padded_of_20, expected):
+    seconds = np.concatenate([np.where(np.arange(20) < count, 1.0, 5) for count in padded_of_20])
+    assert is_decisive(seconds, np.arange(len(seconds)) // 20, 5) == expected
+
+
+@pytest.mark.parametrize("cut", [lambda x: x[:6400], lambda x: np.r_[x[:6400], 0 * x]])
+def test_short_and_long_clips_of_one_source_keep_their_band(recwarn, cut):
+    sources = [soxr.resample(sound("traffic", 2, WIDE, seed), WIDE, RATE) for seed in range(24)]
+    clips = [Audio(cut(x) if number % 2 else x, RATE) for number, x in enumerate(sources)]
+    detector = soundscene.SceneDetector("logmel", settings={"mixtures": 0}).fit(clips, [0, 1] * 12)
+    assert detector.model_.analysis.highest == pytest.approx(7256, abs=1)
+    assert not [one for one in recwarn if "codec" in str(one.message)]
 
 
 @pytest.mark.filterwarnings("ignore::soundscene.Note")

@@ -17,6 +17,17 @@ _NEAR_THE_FLOOR = 1.2  # Nats above the quietest frame.
 _LEAST_BACKGROUND = 50  # Frames. A shorter pause may be part of a rhythm.
 _MARGIN_FRAMES = 5  # Kept beside an event, for its onset and the end of its decay.
 _LEAST_KEPT = 3
+_BLOCK = 0.005  # Seconds.
+# Silence swings under both. Dither spans 2 steps of 16 bits, and what Opus leaves of it up to 8.
+_FAINT, _UNDER_LOUDEST = 8 * 2**-15, 0.01
+
+
+def unpadded(samples: Floats, rate: int) -> slice:
+    """The mono samples between any digital silence at the two ends, be it dithered or coded."""
+    edges = np.arange(0, len(samples), max(2, round(_BLOCK * rate)))
+    swings = np.maximum.reduceat(samples, edges) - np.minimum.reduceat(samples, edges)
+    heard = np.flatnonzero(swings >= min(_FAINT, _UNDER_LOUDEST * swings.max()))
+    return slice(int(edges[heard[0]]), int(np.append(edges, len(samples))[heard[-1] + 1]))
 
 
 def closed_gaps(log_power: Floats, trim: float | None = None) -> Floats:

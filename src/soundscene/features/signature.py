@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from soundscene.base.arrays import Floats
+from soundscene.base.arrays import Floats, Integers
 from soundscene.features.gaps import sound_frames
 from soundscene.features.views import pooled
 
 _RANGE = 23.0  # 100 dB. Anything further under the loudest point is rounding noise.
 _FINGERPRINT_TOP = 3_500.0  # In hertz. Every codec and sample rate keeps the bands under it.
-_SIDE = 16
+FINGERPRINT_BANDS = 32
+# Over 0.1 s, so that it hardly matters where in a frame a copy begins.
+_SMOOTHING, _LAG = (1, 3, 4, 3, 1), 2
+_FLOOR, _LEAST_CHANGE = 1e-5, 0.05  # 50 dB under the mean power; in nats.
 
 
 def background_signature(log_power: Floats) -> tuple[Floats, float]:
@@ -31,22 +34,25 @@ def _ripples(log_power: Floats) -> Floats:
     return np.diff([quiet, median]).ravel()
 
 
-def fingerprint(log_power: Floats, frequencies: Floats) -> Floats:
-    """A unit vector that survives a change of gain, codec or rate: 256 values.
+def fingerprint_bands(log_power: Floats, frequencies: Floats) -> Floats:
+    """The power that a fingerprint is made of: (33, frames), in double precision."""
+    low = log_power[: max(FINGERPRINT_BANDS + 1, np.searchsorted(frequencies, _FINGERPRINT_TOP))]
+    scale: Floats = np.exp(low.max(), dtype=float)
+    return pooled(np.exp(low - low.max()), FINGERPRINT_BANDS + 1) * scale
+
+
+def fingerprint(power: Floats) -> Integers:
+    """64 bits for each frame of 20 ms, which survive a change of gain, codec or rate.
 
     These are the signs of the differences across time and frequency, after Haitsma and Kalker, "A
-    highly robust audio fingerprinting system" (2002). The time slots hold equal shares of the
-    loudness, so padding does not move them. Copies have an inner product near 0.9, and unrelated
-    sounds near 0.
+    highly robust audio fingerprinting system" (2002). The low half marks the rises, and the high
+    half the falls. Silence and steady tones have neither, and so match nothing.
     """
-    low = log_power[: max(_SIDE + 1, np.searchsorted(frequencies, _FINGERPRINT_TOP))]
-    power = pooled(np.exp(low - low.max()), _SIDE + 1)
-    loudness = np.maximum(np.sqrt(np.sqrt(power / power.mean())) - 0.1, 0)
-    weights = loudness.mean(axis=0)
-    places = (np.cumsum(weights) - weights / 2) * ((_SIDE + 2) / weights.sum())
-    slots = np.maximum(0, 1 - abs(places - np.arange(1, _SIDE + 2, dtype=np.float32)[:, None]))
-    changes = np.diff(np.diff(np.log(loudness @ (slots * weights).T + 1e-6), axis=0)).ravel()
-    signs = np.sign(changes) * (abs(changes) > 1e-4)
-    # A sound that fills few cells, such as a pure tone, stays short and so matches nothing.
-    unit: Floats = signs / max(int(np.count_nonzero(signs)), _SIDE**2 // 2) ** 0.5
-    return unit
+    scaled = (power / power.mean() + _FLOOR).astype(np.float32)
+    padded = np.pad(scaled, [(0, 0), (len(_SMOOTHING) // 2 + _LAG // 2,) * 2], "edge")
+    frames = power.shape[1] + _LAG
+    smooth = sum(weight * padded[:, at : at + frames] for at, weight in enumerate(_SMOOTHING))
+    slopes = np.diff(np.log(smooth), axis=0)
+    changes = slopes[:, _LAG:] - slopes[:, :-_LAG]
+    signs = np.concatenate([changes > _LEAST_CHANGE, changes < -_LEAST_CHANGE]).T.copy()
+    return np.packbits(signs, bitorder="little").view("<u8")

@@ -16,9 +16,10 @@ from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
-from soundscene.features.signature import background_signature, fingerprint
 from soundscene.learning.fingerprints import clip_hashes, window_hash
-from soundscene.learning.grouping import Groups, Signature, find_recordings
+from soundscene.learning.grouping import Groups, find_recordings
+from soundscene.learning.shortcuts import most_typical
+from soundscene.learning.signatures import Signature, SignatureBuilder
 from soundscene.model.analysis import Analysis, Header, read_headers
 from soundscene.model.cache import cached_map
 from soundscene.model.chain import Scores
@@ -196,8 +197,8 @@ def _describe_clip(
     recipes, analysis = describer.recipes, describer.analysis
     rows: list[list[Floats]] = [[] for _ in recipes]
     copies: list[list[Floats]] = [[] for _ in recipes]
-    starts, weights, trained, hashes, backgrounds = [], [], [], [], []
-    prints: list[Floats] = []
+    starts, weights, trained, hashes = [], [], [], []
+    signature = SignatureBuilder()
     silences, length = [], 0.0
 
     def sounding() -> Iterator[tuple[Window, Signal]]:
@@ -211,14 +212,13 @@ def _describe_clip(
 
     heard = sounding()
     while stretch := list(islice(heard, analysis.pieces)):
-        loudest = max(stretch, key=lambda pair: pair[0].weight)[0]
+        loudest = most_typical([window for window, _ in stretch])
         for window, signal in stretch:
             starts.append(window.start)
             weights.append(window.weight)
             hashes.append(window_hash(signal))
             mel = spectrogram_of(window.views.get(WIDE_MEL) or analysis.view(signal, WIDE_MEL))
-            backgrounds.append(background_signature(mel.log_power))
-            prints = prints or [fingerprint(mel.log_power, mel.frequencies)]
+            signature.add(mel, window.start, window.end)
             if window is loudest:
                 trained.append(len(starts) - 1)
             for own, recipe in enumerate(recipes):
@@ -227,8 +227,6 @@ def _describe_clip(
                     view = spectrogram_of(window.views[recipe.front_end])
                     rng = default_rng([seed, hashes[-1]])
                     copies[own].append(augmented_rows(recipe, view, counts[own], rng))
-    means = (np.mean(values, axis=0) for values in zip(*backgrounds, strict=True))
-    signature = Signature(*means, *prints) if starts else None
     return DescribedClip(
         rows,
         copies,
@@ -238,5 +236,5 @@ def _describe_clip(
         weights,
         trained,
         *clip_hashes(clip, hashes),
-        signature,
+        signature.finish(),
     )

@@ -13,9 +13,11 @@ from soundscene.audio.clips import path_of
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.base.graphs import components, shared_keys
 from soundscene.data.dataset import Dataset
+from soundscene.learning.contradictions import note_contradictions
+from soundscene.learning.copies import find_copies
+from soundscene.learning.signatures import Signature
 from soundscene.model.stages import squared_distances
 
-_COPY_SIMILARITY = 0.55  # Unrelated ESC-50 clips stay under 0.4, and MP3 copies over 0.6.
 # Two clips of a class share a recording if their signatures are closer than these multiples of
 # three distances. The multiples were chosen on TUT 2016 and on pieces of ESC-10 clips.
 _TO_OTHER_CLASSES = 0.9  # A clip's distance to the nearest clip of another class.
@@ -23,14 +25,6 @@ _BETWEEN_HALVES = 1.35  # The distance between a clip's own two halves.
 _ACROSS_CLASS = 0.6  # A clip's distance to the far side of its own class.
 _FAR_SIDE, _CLASSMATES = 0.8, 256
 _NEIGHBOURHOOD, _TREES = 2048, 8
-
-
-class Signature(NamedTuple):
-    """What `features.signature` measures of one clip, or stacked, of several."""
-
-    background: Floats
-    halves: Floats
-    fingerprint: Floats
 
 
 class Groups(NamedTuple):
@@ -58,15 +52,17 @@ def find_recordings(
     heard = np.array(sorted((i for i in range(count) if hashes[i]), key=lambda i: hashes[i][0]))
     if not len(heard):
         return Groups(components(count, links))
-    stacked = Signature(*map(np.array, zip(*(signatures[i] or () for i in heard), strict=True)))
-    links.append(heard[_copies(stacked.fingerprint)])
+    own = [signature for index in heard if (signature := signatures[index])]
+    found = find_copies([signature.fingerprint for signature in own])
+    note_contradictions(dataset.subset(heard), [hashes[i][0] for i in heard], own, found)
+    links.append(heard[np.array([copy.clips for copy in found], np.intp).reshape(-1, 2)])
     numbers = components(count, links)
     copies = named - len(set(numbers))
     unnamed = np.array([name is None for name in dataset.groups])
     uniform: tuple[str, ...] = ()
     if unnamed.any():
         names, labels = np.unique(np.array(dataset.main_labels)[heard], return_inverse=True)
-        alike, is_uniform = _ties_by_sound(stacked, labels, numbers[heard], unnamed[heard])
+        alike, is_uniform = _ties_by_sound(own, labels, numbers[heard], unnamed[heard])
         numbers = components(count, [*links, heard[alike]])
         uniform = tuple(names[is_uniform].tolist())
     by_sound = len(set(numbers[heard]) - set(numbers[~unnamed]))
@@ -76,49 +72,37 @@ def find_recordings(
 
 
 def _ties_by_sound(
-    signatures: Signature, labels: Integers, groups: Integers, unnamed: Booleans
+    signatures: Sequence[Signature], labels: Integers, groups: Integers, unnamed: Booleans
 ) -> tuple[Integers, Booleans]:
     """Pairs of clips with one background, and whether each class sounds like a single recording.
 
     A class that the pairs would make one group could not be measured at all, so it gets none.
     """
-    across = _across_class(signatures.background, labels)
-    pairs = _same_background(signatures, across, labels, unnamed)
+    points = np.array([signature.background for signature in signatures])
+    halves = np.array([signature.halves for signature in signatures], np.float32)
+    across = _across_class(points, labels)
+    pairs = _same_background(points, halves, across, labels, unnamed)
     merged = components(len(labels), [pairs, shared_keys(zip(groups.tolist(), strict=True))])
     is_one = _groups_per_class(merged, labels) == 1
     is_in_doubt = (_groups_per_class(groups, labels) > 1) & (np.bincount(labels, unnamed) > 0)
     # A class is also uniform if its clips differ no more than a clip's two halves do.
-    is_close = across < _BETWEEN_HALVES * signatures.halves
+    is_close = across < _BETWEEN_HALVES * halves
     is_alike = np.bincount(labels, is_close) > _FAR_SIDE * np.bincount(labels)
     is_uniform = (is_one | is_alike) & is_in_doubt
     return pairs[~is_one[labels[pairs[:, 0]]]], is_uniform
 
 
-def _copies(fingerprints: Floats) -> Integers:
-    """Pairs that link the duplicates of each sound, whatever their labels."""
-    return np.concatenate(
-        [
-            _spanning(near, fingerprints[near] @ fingerprints[near].T > _COPY_SIMILARITY)
-            for near in _neighbourhoods(fingerprints)
-        ]
-    )
-
-
 def _same_background(
-    signatures: Signature, across: Floats, labels: Integers, unnamed: Booleans
+    points: Floats, halves: Floats, across: Floats, labels: Integers, unnamed: Booleans
 ) -> Integers:
     """Pairs that tie each `unnamed` clip to those of its class that sound like its recording."""
-    points, neighbourhoods = signatures.background, list(_neighbourhoods(signatures.background))
+    neighbourhoods = list(_neighbourhoods(points))
     to_others = np.full(len(points), np.inf, np.float32)
     for near in neighbourhoods:
         squares = squared_distances(points[near], points[near])
         nearest = squares.min(axis=1, where=labels[near, None] != labels[near], initial=np.inf)
         to_others[near] = np.minimum(to_others[near], np.sqrt(nearest))
-    reaches = [
-        _TO_OTHER_CLASSES * to_others,
-        _BETWEEN_HALVES * signatures.halves,
-        _ACROSS_CLASS * across,
-    ]
+    reaches = [_TO_OTHER_CLASSES * to_others, _BETWEEN_HALVES * halves, _ACROSS_CLASS * across]
     links = []
     for near in neighbourhoods:
         squares = squared_distances(points[near], points[near])

@@ -1,24 +1,23 @@
-"""Choosing a window and a band in which no clip's length or bandwidth reveals its class.
+"""Choosing a window and a band in which no clip's length, padding or bandwidth reveals its class.
 
-One rule serves both. The limit starts at the median clip's value. If one class falls below it much
+One rule serves all. The limit starts at the median clip's value. If one class falls below it much
 more or much less often than the others, it is lowered until the classes no longer differ.
 """
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from statistics import median, median_high
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from soundscene.audio.clips import Clip, rest_of
 from soundscene.base.arrays import Floats, Integers
-from soundscene.base.errors import InputError, note, some
+from soundscene.base.errors import note, some
 from soundscene.base.parallel import Workers
-from soundscene.data.annotations import Labels
 from soundscene.data.dataset import Dataset
-from soundscene.features.bandwidth import AUDIBLE, Bandwidth, bandwidth_of
+from soundscene.features.bandwidth import AUDIBLE
+from soundscene.features.gaps import unpadded
+from soundscene.learning.survey import Survey, survey
 from soundscene.model.analysis import (
     LONGEST_WINDOW,
     SHORTEST_SIGNAL,
@@ -27,10 +26,8 @@ from soundscene.model.analysis import (
     AudioAnalysis,
     Header,
     analysis_of_spectrograms,
-    first_signal,
-    header_of,
 )
-from soundscene.model.cache import cached_map
+from soundscene.model.describer import Window
 from soundscene.systems.front_ends import passband
 from soundscene.systems.records import SHORTEST_WINDOW
 from soundscene.systems.settings import System
@@ -42,7 +39,9 @@ _NEGLIGIBLE = 1.05  # A clip falls short of a limit only by more than this facto
 _FAIR_GAP, _SIGNIFICANT_GAP, _OBVIOUS_GAP = 0.1, 0.2, 0.9
 _STANDARD_ERRORS = 2.8
 _MOST_LIMITS = 200
-_SURVEYED_IN_ALL, _SURVEYED_PER_CLASS, _SURVEYED_SECONDS = 240, 16, 5.0
+# A cue is decisive if it alone scores this much over chance, or the class explains this much of it.
+_OVER_CHANCE, _EXPLAINED = 0.1, 0.75
+_CODEC_EDGE = 0.1  # Seconds. A lossy codec smears a sound this far into the silence beside it.
 _ULTRASONIC_SHARE = 1 / 3  # Of one class's clips.
 _INSIDE_PASSBAND = 0.99  # So that descriptors of samples, too, have the roll-off cut away.
 _HEADROOM = 1.25  # Other recordings of an ultrasonic sound may reach higher.
@@ -57,10 +56,8 @@ class Limit(NamedTuple):
 
 def fair_limit(values: Floats, labels: Integers, most: float) -> Limit:
     """The greatest limit up to `most` at which min(values, limit) does not reveal `labels`."""
-    lower = np.unique(values[values < most])
-    limits = np.append(lower[:: max(1, len(lower) // _MOST_LIMITS)], most)
+    limits, short = _falling_short(values, labels, most)
     sizes = np.bincount(labels)
-    short = np.array([np.bincount(labels, values * _NEGLIGIBLE < limit) for limit in limits])
     others = len(labels) - sizes
     own = short / np.maximum(sizes, 1)
     rest = (short.sum(axis=1, keepdims=True) - short) / np.maximum(others, 1)
@@ -77,6 +74,24 @@ def fair_limit(values: Floats, labels: Integers, most: float) -> Limit:
     return Limit(float(limits[fair[-1]]), np.flatnonzero(named).tolist())
 
 
+def is_decisive(values: Floats, labels: Integers, most: float) -> bool:
+    """Whether falling short of some limit up to `most` sets a class apart by itself."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    short = _falling_short(values, labels, most)[1]
+    own, overall = short / sizes, short.sum(axis=1) / len(labels)
+    over_chance = np.ptp(own, axis=1) / len(sizes)  # In balanced accuracy.
+    within = (short * (1 - own)).sum(axis=1) / max(1, len(labels) - len(sizes))
+    is_explained = within < (1 - _EXPLAINED) * overall * (1 - overall)
+    return bool(((over_chance > _OVER_CHANCE) | is_explained).any())
+
+
+def _falling_short(values: Floats, labels: Integers, most: float) -> tuple[Floats, Floats]:
+    """Limits up to `most`, and how many values of each class are under each: (limits, classes)."""
+    lower = np.unique(values[values < most])
+    limits = np.append(lower[:: max(1, len(lower) // _MOST_LIMITS)], most)
+    return limits, np.array([np.bincount(labels, values * _NEGLIGIBLE < one) for one in limits])
+
+
 def choose_analysis(
     dataset: Dataset,
     headers: Sequence[Header],
@@ -89,12 +104,17 @@ def choose_analysis(
     names = classes.tolist()
     seconds = [header.seconds for header in headers]
     usual = system.window or usual or min(max(median(seconds), SHORTEST_SIGNAL), LONGEST_WINDOW)
-    window = system.window or _fair_window(usual, seconds, labels, names)
+    spectrograms = analysis_of_spectrograms(dataset.clips, usual)
+    is_given = system.window and system.highest
+    found = {} if spectrograms or is_given else survey(dataset, labels, usual, workers)
+    window = system.window or _fair_window(usual, np.array(seconds), labels, names, "clips")
+    if not system.window:
+        window = _window_inside_sound(window, found, seconds, labels, names)
     pieces = max(1, round(min(usual, max(seconds)) / window))
-    if analysis := analysis_of_spectrograms(dataset.clips, window):
-        return replace(analysis, pieces=pieces)
+    if spectrograms:
+        return replace(spectrograms, window=window, pieces=pieces)
     rates = [header.rate for header in headers]
-    highest = system.highest or _top_of_band(dataset, rates, labels, names, system.rate, workers)
+    highest = system.highest or _top_of_band(found, rates, labels, names, system.rate)
     # Audible sound needs no more than the usual rate. Ultrasound is analysed as it was recorded.
     usable = [min(rate, USUAL_RATE) for rate in rates] if highest <= AUDIBLE else rates
     rate = system.rate or min((r for r in usable if passband(r) >= highest), default=max(rates))
@@ -102,9 +122,9 @@ def choose_analysis(
 
 
 def _fair_window(
-    usual: float, seconds: Sequence[float], labels: Integers, names: Sequence[str]
+    usual: float, seconds: Floats, labels: Integers, names: Sequence[str], measured: str
 ) -> float:
-    fair, given_away = fair_limit(np.array(seconds), labels, usual)
+    fair, given_away = fair_limit(seconds, labels, usual)
     if not given_away:
         return usual
     classes = some([names[label] for label in given_away])
@@ -116,27 +136,58 @@ def _fair_window(
     window = max(fair, SHORTEST_WINDOW)
     note(
         f"the window is {window:.3g} s, as a longer one would tell {classes} by the length of its "
-        "clips; give it longer clips or leave it out, or override this with the setting `window`"
+        f"{measured}; give it longer clips or leave it out, or override this with the setting "
+        "`window`"
     )
     return window
 
 
+def _window_inside_sound(
+    window: float,
+    found: Mapping[int, Survey],
+    lengths: Sequence[float],
+    labels: Integers,
+    names: Sequence[str],
+) -> float:
+    """The length rule for the sound between a clip's padding.
+
+    Many real classes are partly padded, and a short window would cost them more than the cue gives.
+    So the rule applies only where the cue is decisive.
+    """
+    own = labels[list(found)]
+    seconds = np.array([one.seconds if one.is_padded else lengths[i] for i, one in found.items()])
+    if not any(one.is_padded for one in found.values()) or not is_decisive(seconds, own, window):
+        return window
+    leads = np.array([one.lead for one in found.values()])
+    edge = np.minimum(_CODEC_EDGE, seconds / 4) * (seconds * _NEGLIGIBLE < window)
+    # Windows begin with the clip. Only one of half the length is sure to fit in a later sound.
+    inside = np.where(leads > _CODEC_EDGE, seconds / 2, seconds) - edge
+    return _fair_window(window, inside, own, names, "sound, which digital silence pads")
+
+
+def most_typical(windows: Sequence[Window]) -> Window:
+    """Of the short windows of one stretch, the one to train on: the loudest without padding."""
+
+    def merit(window: Window) -> tuple[bool, float]:
+        if (samples := window.samples) is None:
+            return True, window.weight
+        sound = samples[unpadded(samples, round(len(samples) / (window.end - window.start)))]
+        return len(sound) * _NEGLIGIBLE > len(samples), window.weight
+
+    return max(windows, key=merit) if len(windows) > 1 else windows[0]
+
+
 def _top_of_band(
-    dataset: Dataset,
+    heard: Mapping[int, Survey],
     rates: Sequence[int],
     labels: Integers,
     names: Sequence[str],
     rate: int | None,
-    workers: Workers,
 ) -> float:
     """As high as the median clip reaches, and past the audible range only for ultrasound."""
-    chosen = _sample(labels)
-    clips = [_from_first_event(dataset.clips[index], dataset.labels[index]) for index in chosen]
-    found = cached_map(workers, "Surveying", _survey, clips, job="", kind=Bandwidth | None)
-    heard = {chosen[index]: one for index, one in found.items() if one is not None}
     if not heard:
         return passband(rate or min(max(rates), USUAL_RATE))
-    cutoffs, ultrasound = np.transpose(list(heard.values()))
+    cutoffs, ultrasound = np.transpose([one.bandwidth for one in heard.values()])
     own, declared = labels[list(heard)], [passband(rates[index]) for index in heard]
     counts = np.bincount(own, ultrasound > 0)
     is_ultrasonic = (counts > _ULTRASONIC_SHARE * np.bincount(own)).any()
@@ -151,25 +202,3 @@ def _top_of_band(
             "that, and a model would learn it in place of the sound; `highest` overrides this"
         )
     return fair
-
-
-def _from_first_event(clip: Clip, labels: Labels) -> Clip:
-    """A long recording may begin with nothing of what is labelled in it."""
-    return rest_of(clip, min(labels).start) if isinstance(labels, tuple) and labels else clip
-
-
-def _sample(labels: Integers) -> list[int]:
-    """Some clips of each class, spread over its listing."""
-    count = max(_SURVEYED_PER_CLASS, _SURVEYED_IN_ALL // (labels.max() + 1))
-    members = (np.flatnonzero(labels == label) for label in range(labels.max() + 1))
-    places = np.linspace(0, 1, count, endpoint=False)
-    return [int(i) for own in members for i in np.unique(own[(places * len(own)).astype(int)])]
-
-
-def _survey(clip: Clip) -> Bandwidth | None:
-    """The bandwidth of a clip's first sound. A silent or broken clip is reported later."""
-    with suppress(InputError):
-        rate = header_of(clip).rate
-        signal = first_signal(clip, AudioAnalysis(_SURVEYED_SECONDS, rate, rate / 2))
-        return bandwidth_of(signal.values, rate)
-    return None

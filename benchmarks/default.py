@@ -27,8 +27,8 @@ from soundscene.learning.corpus import Corpus, DescribedClip
 from soundscene.learning.cross_validation import cross_validate
 from soundscene.learning.tasks.classification import Classification
 from soundscene.learning.trainer import Trainer, train
-from soundscene.model.describer import Describer, descriptor_columns
-from soundscene.systems.table import find_system
+from soundscene.model.describe.describer import Describer, descriptor_columns
+from soundscene.model.systems import find_system
 
 SETS = {"TUT 2016": data.tut2016, "ESC-50": data.esc50, "ESC-10": data.esc10}
 LARGE_SETS, AUDIO_SETS = ("TUT 2016", "ESC-50"), ("ESC-50", "ESC-10")

@@ -27,10 +27,10 @@ from soundscene.data.dataset import dataset_of
 from soundscene.labelling.desk import SCREEN
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.outer_folds import split_of
-from soundscene.learning.suggestion import Candidates
+from soundscene.learning.suggest import Candidates
 from soundscene.learning.tasks.classification import Classification
 from soundscene.learning.trainer import Trainer
-from soundscene.systems.table import find_system
+from soundscene.model.systems import find_system
 
 SYSTEM = find_system("default")
 BY_WINDOW = find_system("default", {"window": 5, "copies": 0})

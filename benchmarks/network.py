@@ -18,8 +18,8 @@ from soundscene.features.augmentation import copies_for
 from soundscene.learning.corpus import Corpus, describe
 from soundscene.learning.cross_validation import cross_validate
 from soundscene.learning.tasks.classification import Classification
-from soundscene.systems.settings import System
-from soundscene.systems.table import find_systems
+from soundscene.model.settings import System
+from soundscene.model.systems import find_systems
 
 NAMES, WORKERS, SEED = ("default", "network", "default+network"), Workers(-1), 0
 

@@ -18,12 +18,12 @@ from benchmarks.running import run_parts
 from soundscene.base.parallel import Workers
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.tasks.classification import Classification
-from soundscene.model.describer import row_frequencies
+from soundscene.model.describe.describer import row_frequencies
+from soundscene.model.settings import System
+from soundscene.model.systems import find_system
 from soundscene.papers import tables
 from soundscene.papers.experiment import Measurement, measure, paper_system
 from soundscene.papers.reproducing import reproduce_on
-from soundscene.systems.settings import System
-from soundscene.systems.table import find_system
 
 WORKERS, SEED = Workers(), 0
 SMALL_BANKS = (5, 8, 14)

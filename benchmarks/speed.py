@@ -25,7 +25,7 @@ from benchmarks import data, peers
 from benchmarks.inputs import RATE, class_folders, model_file, recording
 from benchmarks.running import ONE_THREAD, SOUNDSCENE, process, race, run_parts, table, timed
 from soundscene.features.cqt import cqt_frequencies, log_cqt
-from soundscene.systems.table import BRANCHES
+from soundscene.model.systems import BRANCHES
 
 HOUR = 3600
 SHORT_INPUTS = [

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 import soundscene
 from benchmarks.data import locate
 from benchmarks.running import ONE_THREAD, SOUNDSCENE, process, run_parts, table
+from soundscene.model.file.provenance import Measured
 from soundscene.model.model import MOST_CLASSES
-from soundscene.model.provenance import Measured
-from soundscene.report.summary import summary_page
-from soundscene.summary.intervals import HOUR
-from soundscene.summary.sites import Recording
-from soundscene.summary.summary import Site
-from soundscene.summary.tally import Tally
+from soundscene.report.summary.intervals import HOUR
+from soundscene.report.summary.page import summary_page
+from soundscene.report.summary.sites import Recording
+from soundscene.report.summary.summarise import Site
+from soundscene.report.summary.totals import Tally
 
 FIRST_DAY = datetime(2024, 10, 1)
 

@@ -3,8 +3,8 @@
 import onnx
 import onnxruntime
 
-from soundscene.tracing.graph import Port
-from soundscene.tracing.rules import traced_input
+from soundscene.numerics.tracing.graph import Port
+from soundscene.numerics.tracing.rules import traced_input
 
 
 def graph_of(formula, example):

@@ -18,7 +18,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from soundscene import Audio, Spectrogram
-from soundscene.audio.mixing import mono
+from soundscene.audio.channels import mono
 from soundscene.audio.reader import open_audio
 from soundscene.cli import main
 from soundscene.data.synthetic import scene

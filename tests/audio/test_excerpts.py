@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from media import RATE, join, mismatch, mux, noise, samples_of, write
 
 from soundscene import Excerpt, Note
-from soundscene.audio.demuxer import Demuxer
-from soundscene.audio.landmarks import Landmark
+from soundscene.audio.decoding.demuxer import Demuxer
+from soundscene.audio.decoding.seek_index import Landmark
 from soundscene.audio.reader import open_audio
 
 SECONDS = 14

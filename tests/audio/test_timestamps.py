@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from soundscene import Excerpt, InputError, Note, UsageError
+from soundscene.audio.clock_time.timestamps import read_timestamps
+from soundscene.audio.clock_time.zones import clock_text, find_zone, find_zones
 from soundscene.audio.reader import open_audio
-from soundscene.audio.timestamps import read_timestamps
-from soundscene.audio.zones import clock_text, find_zone, find_zones
 from soundscene.base.errors import held_notes
 
 MOTH = "24F3190361DA3578"

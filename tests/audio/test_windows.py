@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support import RATE, sound, tone
 
 from soundscene import Audio
-from soundscene.audio.mixing import mono
+from soundscene.audio.channels import mono
 from soundscene.audio.windows import Windower
 
 

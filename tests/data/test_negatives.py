@@ -7,7 +7,7 @@ import pytest
 
 from soundscene import Excerpt, InputError, Note, read_dataset
 from soundscene.data.dataset import dataset_of
-from soundscene.learning.tasks import regions
+from soundscene.learning.tasks import segmentation
 
 ROWS = "path,start,end,label,rest_of_file\na.wav,1,2,frog,{0}\na.wav,1.5,4,wren,{0}\n"
 
@@ -77,13 +77,13 @@ def test_a_flag_beside_the_labels_is_no_class(tree):
     ],
 )
 def test_the_window_follows_the_labelled_events(labels, seconds, window):
-    assert regions.detection_window(dataset_of(["a"], [labels]), [seconds]) == window
+    assert segmentation.detection_window(dataset_of(["a"], [labels]), [seconds]) == window
 
 
 def test_long_recordings_are_cut_and_only_their_background_is_thinned():
     dataset = dataset_of(["a.wav"], [[(299, 302, "frog"), (200_000, 200_001, "frog")]])
     with pytest.warns(Note, match="100% of the labelled sound and 8% of the background"):
-        cut, _ = regions.cut_to_fit(dataset, [360_000], 1, hop := 0.25)
+        cut, _ = segmentation.cut_to_fit(dataset, [360_000], 1, hop := 0.25)
     starts = [clip.start for clip, events in zip(cut.clips, cut.labels, strict=True) if events]
     assert starts == [240, 300, 199_980]
     assert 60 * len(cut.clips) / hop < 125_000

@@ -10,12 +10,12 @@ import soundscene
 from soundscene import Audio, InputError, Note, SceneDetector, UsageError
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
+from soundscene.features.front_ends import WIDE_MEL
 from soundscene.learning.tasks import detector_training
 from soundscene.learning.tasks.detection import Detection
 from soundscene.learning.tasks.mixtures import make_mixtures
 from soundscene.learning.trainer import Trainer
-from soundscene.model.editing import mixed
-from soundscene.systems.front_ends import WIDE_MEL
+from soundscene.model.describe.mixing import mixed
 
 OVERLAPPING = [(2.0, 4.0, "beep"), (3.0, 5.0, "chirp")]
 

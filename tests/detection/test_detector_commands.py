@@ -15,9 +15,9 @@ from support import COMMAND, json_lines, run
 
 import soundscene
 from soundscene import Segment
-from soundscene.data.formats.results import segment_lines
+from soundscene.data.formats.writers import segment_lines
 from soundscene.report.pages import explanation_page
-from soundscene.report.timeline import timeline_figure
+from soundscene.report.timeline_plot import timeline_figure
 
 QUICK = "--system", "logmel", "--set", "mixtures=100"
 

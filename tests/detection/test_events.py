@@ -13,10 +13,10 @@ from soundscene.data.annotations import Event, annotation_of
 from soundscene.evaluation import trials as scoring
 from soundscene.evaluation.metrics import average_precisions
 from soundscene.learning.tasks.thresholds import best_f1, for_false_alarms, reached
-from soundscene.model.decisions import Sigmoid
-from soundscene.model.events import Events, events_in, find_events
-from soundscene.model.scores import Steps, WindowScores, mean_steps
 from soundscene.model.stages import sigmoid
+from soundscene.model.verdicts.decisions import Sigmoid
+from soundscene.model.verdicts.events import Events, events_in, find_events
+from soundscene.model.verdicts.scores import Steps, WindowScores, mean_steps
 
 # Windows of 2 s, one every half second. None is silence.
 logits = st.lists(st.none() | st.integers(-40, 40).map(lambda n: n / 10), min_size=1, max_size=40)

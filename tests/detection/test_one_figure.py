@@ -10,7 +10,7 @@ from support import run
 
 import soundscene
 from soundscene import Note, SceneDetector, UsageError
-from soundscene.learning.tasks import regions
+from soundscene.learning.tasks import segmentation
 
 QUICK = {"system": "logmel", "settings": {"mixtures": 50}}
 
@@ -49,7 +49,7 @@ def test_an_estimator_takes_a_data_set_and_scores_it_as_evaluate_does(labelled_f
 def test_a_day_of_sound_is_sampled_and_scored_at_the_model_s_own_hop(
     detector, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(regions, "MOST_WINDOWS", 1000)  # The rule is the same, and quick.
+    monkeypatch.setattr(segmentation, "MOST_WINDOWS", 1000)  # The rule is the same, and quick.
     minute = mixture(np.random.default_rng(70), 60, [(20, 20.5, "beep"), (41, 42, "chirp")])
     with soundfile.SoundFile(tmp_path / "0.wav", "w", RATE, 1) as hour:
         for _ in range(60):

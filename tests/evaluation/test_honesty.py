@@ -8,11 +8,11 @@ from soundscene import Audio, Excerpt, InputError
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
 from soundscene.evaluation.metrics import difference_interval
+from soundscene.features import front_ends
 from soundscene.learning.cross_validation import cross_validate, evaluate_model
 from soundscene.learning.tasks.classification import Classification
-from soundscene.model import analysis
-from soundscene.systems import front_ends
-from soundscene.systems.table import find_systems
+from soundscene.model.describe import analysis
+from soundscene.model.systems import find_systems
 
 RECORDINGS, TAKES, CLASSES = 40, 5, 4
 

@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import MEL_CENTRES
 
-from soundscene.features import augmentation, covariance, modulation, patterns
-from soundscene.features.views import Views, triangles
-from soundscene.primitives.histograms import row_histograms
-from soundscene.systems.table import BRANCHES
+from soundscene.features import augmentation
+from soundscene.features.textures import covariance, modulation, patterns
+from soundscene.features.textures.views import Views, triangles
+from soundscene.model.systems import BRANCHES
+from soundscene.numerics.histograms import row_histograms
 
 NOISE = np.random.default_rng(0).normal(-4, 1, (60, 250)).astype(np.float32)
 BANDS, SECONDS = np.arange(60)[:, None], np.arange(250) / 50

@@ -11,7 +11,7 @@ from soundscene.base.parallel import Workers
 from soundscene.labelling import pool, sampling
 from soundscene.labelling.sampling import draw_windows
 from soundscene.labelling.sitting import open_desk
-from soundscene.systems.table import find_system
+from soundscene.model.systems import find_system
 
 
 def write(path, seconds):

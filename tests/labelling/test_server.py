@@ -16,12 +16,12 @@ from matplotlib.image import imread
 from support import COMMAND, RATE, run, sound, tone
 
 import soundscene
-from soundscene.audio.zones import Zones
+from soundscene.audio.clock_time.zones import Zones
 from soundscene.base.parallel import Workers
 from soundscene.data.read.audio_files import audio_files
 from soundscene.labelling.server import create_app, listen
 from soundscene.labelling.sitting import sitting
-from soundscene.systems.table import find_system
+from soundscene.model.systems import find_system
 
 OWN = {"Origin": "http://localhost"}
 

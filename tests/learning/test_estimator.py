@@ -12,7 +12,7 @@ from support import RATE, scenes, sound, spectrogram
 
 import soundscene
 from soundscene import Audio, Excerpt, InputError, Note, SceneClassifier, Spectrogram, UsageError
-from soundscene.systems.table import BRANCHES
+from soundscene.model.systems import BRANCHES
 
 CLIPS, LABELS = scenes({"rain": 8, "birdsong": 8, "traffic": 8})
 UNSEEN, UNSEEN_LABELS = scenes({"rain": 3, "birdsong": 3, "traffic": 3}, seed=1)

@@ -15,12 +15,13 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from soundscene.base.errors import InputError, UsageError
 from soundscene.features.pooling import filter_centres, uniform_filters, unit_columns
-from soundscene.learning import bank_learning, discriminant
 from soundscene.learning.filter_banks import (
     FDAFilterBank,
     LearnedFilterBank,
     PCAFilterBank,
     UniformFilterBank,
+    discriminant,
+    nonnegative,
 )
 
 every_bank = pytest.mark.parametrize(
@@ -101,7 +102,7 @@ def test_a_filter_with_two_peaks_is_split():
 def test_smoothness_makes_filters_smoother():
     X, y = planted([9, 22, 39])
     banks = [LearnedFilterBank(3, eta).fit(X, y).unsplit_filters_ for eta in (0, 1, 100)]
-    roughness = [np.trace(W.T @ bank_learning.smoothness_matrix(48) @ W) for W in banks]
+    roughness = [np.trace(W.T @ nonnegative.smoothness_matrix(48) @ W) for W in banks]
     assert roughness == sorted(roughness, reverse=True)
 
 
@@ -116,13 +117,13 @@ def test_the_unit_and_offset_of_the_data_make_no_difference(scale):
 def test_trivial_modes_go_but_a_filter_keeps_its_highest():
     filters = np.array([[0, 9, 0, 1, 0, 8], [1, 1, 1, 1, 1, 1]], float).T
     expected = np.array([[0, 9, 0, 0, 0, 8], [1, 1, 1, 1, 1, 1]], float).T
-    np.testing.assert_allclose(bank_learning.without_trivial_modes(filters), unit_columns(expected))
+    np.testing.assert_allclose(nonnegative.without_trivial_modes(filters), unit_columns(expected))
 
 
 def test_near_duplicates_merge_into_one_peak():
     filters = unit_columns(np.array([[3, 1, 1, 1, 0], [1, 1, 1, 3, 0], [0, 0, 0, 0, 1]], float).T)
     expected = np.array([[1, 1, 1, 1, 0], [0, 0, 0, 0, 2]]).T / 2
-    np.testing.assert_allclose(bank_learning.single_peaked(filters), expected)
+    np.testing.assert_allclose(nonnegative.single_peaked(filters), expected)
 
 
 def test_batched_scatters_match_the_equations(monkeypatch):

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from soundscene.evaluation.metrics import cllr
-from soundscene.learning.fusion import fit_fusion
+from soundscene.learning.calibration import fit_fusion
 
 
 def test_known_weights_are_recovered_whatever_the_class_sizes():

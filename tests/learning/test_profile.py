@@ -11,13 +11,13 @@ from soundscene import Audio, Excerpt, Note, SceneClassifier
 from soundscene.audio.clips import rest_of
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
+from soundscene.learning.band_profile import window_pairs
 from soundscene.learning.fingerprints import window_hash
-from soundscene.learning.profile import window_pairs
 from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.learning.tasks.classification import Classification
 from soundscene.learning.trainer import Trainer
-from soundscene.model.analysis import AudioAnalysis, SpectrogramAnalysis, first_signal
-from soundscene.systems.table import find_system
+from soundscene.model.describe.analysis import AudioAnalysis, SpectrogramAnalysis, first_signal
+from soundscene.model.systems import find_system
 
 sizes_by_fold = st.dictionaries(st.integers(ALWAYS_TRAINED, 4), st.integers(1, 4), min_size=1)
 

@@ -7,9 +7,9 @@ from sklearn.linear_model import Ridge as ReferenceRidge
 from support import scenes
 
 from soundscene import SceneClassifier
-from soundscene.learning import preparation, ridge
-from soundscene.learning.familiarity import fit_familiarity, slack_of
-from soundscene.systems.settings import Ridge
+from soundscene.learning.classifiers import preparation, ridge
+from soundscene.learning.classifiers.familiarity import fit_familiarity, slack_of
+from soundscene.model.settings import Ridge
 
 
 @pytest.fixture(params=[(30, 50), (200, 12)], ids=["dual", "primal"])

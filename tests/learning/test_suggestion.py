@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 from support import RATE, scenes, spectrogram
 
 from soundscene import Audio, UsageError, suggest
-from soundscene.learning import suggestion
+from soundscene.learning import suggest as suggestion
 from soundscene.learning.coverage import cover, directions, outliers, similarities
 
 

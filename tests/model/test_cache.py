@@ -10,7 +10,7 @@ from support import RATE, run, sound
 import soundscene
 from soundscene import Note
 from soundscene.audio import reader
-from soundscene.model import cache
+from soundscene.model import store
 
 LABELS = ["rain", "traffic"] * 4
 
@@ -54,7 +54,7 @@ def test_a_changed_file_setting_or_release_gives_no_stale_row(files, opened, tmp
     soundfile.write(files[0], sound("birdsong", 1), RATE)
     os.utime(files[0], ns=(before.st_atime_ns, before.st_mtime_ns))
     assert (reread(), reread(wavelet="db2"), reread(rate=8000)) == (1, 8, 8)
-    monkeypatch.setattr(cache, "_release", lambda: "another")
+    monkeypatch.setattr(store, "_release", lambda: "another")
     assert reread() == 8
 
 
@@ -98,7 +98,7 @@ def test_a_damaged_index_costs_only_time(files, tmp_path, damage):
 
 
 def test_the_cache_keeps_to_its_size(files, tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "MOST_BYTES", 300_000)
+    monkeypatch.setattr(store, "MOST_BYTES", 300_000)
     for seed in range(3):
         soundscene.evaluate(files, LABELS, seed=seed, cache=tmp_path / "cache")
     assert sum(path.stat().st_size for path in (tmp_path / "cache").rglob("*.val")) <= 300_000

@@ -11,7 +11,7 @@ from support import COMMAND, RATE, run, scenes, sound, spectrogram
 import soundscene
 from soundscene import Audio, InputError, UsageError
 from soundscene.data.synthetic import SCENES
-from soundscene.model import exporting
+from soundscene.model import export
 
 RELEASED = Path(__file__).with_name("released") / "1.scene"
 
@@ -122,8 +122,8 @@ def test_what_has_no_onnx_form_is_refused_by_name(tmp_path):
 
 
 def test_a_graph_that_disagrees_with_the_model_is_not_kept(model, tmp_path, monkeypatch):
-    verdict = exporting._verdict
-    monkeypatch.setattr(exporting, "_verdict", lambda a, b, x: verdict(a, b, x * abs(x)))
+    verdict = export._verdict
+    monkeypatch.setattr(export, "_verdict", lambda a, b, x: verdict(a, b, x * abs(x)))
     with pytest.raises(InputError, match="gave other verdicts"):
         soundscene.export(model, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())

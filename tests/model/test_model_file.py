@@ -12,7 +12,7 @@ from support import scenes
 
 import soundscene
 from soundscene import InputError
-from soundscene.model import archive
+from soundscene.model.file import archive
 from soundscene.model.stages import Fusion
 
 

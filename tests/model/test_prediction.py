@@ -5,7 +5,7 @@ from support import RATE, sound, tone
 
 import soundscene
 from soundscene import Audio, UsageError
-from soundscene.systems.table import BRANCHES
+from soundscene.model.systems import BRANCHES
 
 
 @pytest.mark.parametrize("value", [0, 0.25])

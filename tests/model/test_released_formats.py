@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import soundscene
-from soundscene.model.archive import VERSION
+from soundscene.model.file.archive import VERSION
 
 FOLDER, RATE = Path(__file__).with_name("released"), 8000
 EVERY_KIND = "default+mfdwc+mfcc+nobtc+logmel+hog-learned+mfcc-gmm+logmel-mlp"

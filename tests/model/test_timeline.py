@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import RATE, sound, tone
 
 from soundscene import Audio, InputError
-from soundscene.model.scenes import find_scenes
-from soundscene.model.scores import WindowScores
+from soundscene.model.verdicts.scenes import find_scenes
+from soundscene.model.verdicts.scores import WindowScores
 
 
 def windows(script):

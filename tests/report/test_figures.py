@@ -10,7 +10,7 @@ import soundfile
 from soundscene import Excerpt, Segment, UsageError
 from soundscene.base.outputs import OutputFile
 from soundscene.report import figures
-from soundscene.report.timeline import pooled_spectrogram, timeline_figure
+from soundscene.report.timeline_plot import pooled_spectrogram, timeline_figure
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -35,7 +35,9 @@ def test_unknown_extension_is_refused(name):
 
 
 def test_pyplot_is_not_imported():
-    code = "import sys, soundscene.report.timeline; sys.exit('matplotlib.pyplot' in sys.modules)"
+    code = (
+        "import sys, soundscene.report.timeline_plot; sys.exit('matplotlib.pyplot' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from soundscene import summarise
 from soundscene.base.files import write_text
 from soundscene.report.pages import evaluation_page, explanation_page
-from soundscene.report.summary import summary_page
+from soundscene.report.summary.page import summary_page
 
 MARKUP = "<script>alert(1)</script>"
 FILE_NAME = "<script>.wav" if os.name == "posix" else "&lt;script&gt;.wav"

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from soundscene import Note, Segment, UsageError
 from soundscene.model.timeline import Timeline
-from soundscene.summary.intervals import interval_length
-from soundscene.summary.sites import Recording
-from soundscene.summary.summary import by_site
+from soundscene.report.summary.intervals import interval_length
+from soundscene.report.summary.sites import Recording
+from soundscene.report.summary.summarise import by_site
 
 PARIS = ZoneInfo("Europe/Paris")
 # A zone, and a moment in UTC at which its clocks change or its day ends.

@@ -4,8 +4,8 @@ import soundfile
 from support import RATE, run, scenes, sound
 
 import soundscene
-from soundscene.model.provenance import Measured
-from soundscene.report.summary import summary_page
+from soundscene.model.file.provenance import Measured
+from soundscene.report.summary.page import summary_page
 
 # Two birds over rain, and the second runs across six o'clock.
 BIRDS = np.r_[(gap := np.zeros(8 * RATE)), sound("birdsong", 4), gap, sound("birdsong", 6), gap]

@@ -5,9 +5,9 @@ import pytest
 import soundfile
 
 from soundscene import InputError, Note, UsageError
-from soundscene.audio.zones import Zones
+from soundscene.audio.clock_time.zones import Zones
 from soundscene.base.parallel import Workers
-from soundscene.summary.sites import place
+from soundscene.report.summary.sites import place
 
 TIME, LATER = "20240131_053000.wav", "20240201_053000.wav"
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from soundscene.audio.containers import FileVersion
+from soundscene.audio.decoding.containers import FileVersion
 from soundscene.base.arrays import Floats, as_array
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import PathLike

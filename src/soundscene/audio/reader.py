@@ -12,7 +12,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from soundscene.audio.clips import Audio, Excerpt, as_excerpt, as_frames, check_format, name_of
-from soundscene.audio.containers import (
+from soundscene.audio.decoding.containers import (
     WAV_MAGIC,
     FileVersion,
     Length,
@@ -24,7 +24,7 @@ from soundscene.audio.containers import (
     ogg_links,
     wav_length,
 )
-from soundscene.audio.sndfile import SndfileDecoder
+from soundscene.audio.decoding.sndfile import SndfileDecoder
 from soundscene.base.errors import InputError, note
 from soundscene.base.files import PathLike
 
@@ -138,9 +138,9 @@ def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str, dict[str, str]
     if not magic:
         raise InputError(f"{path}: the file is empty")
     # Slow to import, and often not needed.
-    from soundscene.audio.chains import ChainDecoder
-    from soundscene.audio.demuxer import Media
-    from soundscene.audio.ffmpeg import FFmpegDecoder, wav_media
+    from soundscene.audio.decoding.chained_ogg import ChainDecoder
+    from soundscene.audio.decoding.demuxer import Media
+    from soundscene.audio.decoding.ffmpeg import FFmpegDecoder, wav_media
 
     if len(links) > 1:
         return ChainDecoder(version), length.value, guano

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from soundscene.cli import applying, demo, exporting, extras, labelling, summary, training
+from soundscene.cli import applying, demo, exporting, extras, labelling, summarising, training
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -26,7 +26,7 @@ for command in (
     training.evaluate,
     applying.predict,
     applying.timeline,
-    summary.summary,
+    summarising.summary,
     applying.listen,
     applying.explain,
     applying.features,

@@ -12,12 +12,12 @@ from typing import Annotated, Literal, TypeVar
 from typer import Argument, Option
 
 from soundscene.audio.clips import Excerpt, size_of
-from soundscene.audio.timestamps import read_timestamps
-from soundscene.audio.zones import find_zones
+from soundscene.audio.clock_time.timestamps import read_timestamps
+from soundscene.audio.clock_time.zones import find_zones
 from soundscene.base.errors import InputError, UsageError
 from soundscene.base.wording import counted
 from soundscene.cli import options, text
-from soundscene.cli.session import (
+from soundscene.cli.context import (
     check_folder,
     load_model,
     network_files,
@@ -25,14 +25,14 @@ from soundscene.cli.session import (
     say,
     session,
 )
-from soundscene.data.formats.results import (
+from soundscene.data.formats.writers import (
     event_lines,
     prediction_lines,
     segment_lines,
     window_lines,
 )
 from soundscene.data.read.audio_files import audio_files, is_folder
-from soundscene.primitives.dispatch import uncompiled
+from soundscene.numerics.dispatch import uncompiled
 
 Result = TypeVar("Result")
 
@@ -146,7 +146,7 @@ def timeline(
             say(f"Saved {counted(cut_segments(cuts, cut, force=force), 'file')} in {cut}.")
         if picture:
             from soundscene.report.figures import save_figure
-            from soundscene.report.timeline import timeline_figure
+            from soundscene.report.timeline_plot import timeline_figure
 
             save_figure(timeline_figure(model, clips[0], results[0][1]), picture)
 
@@ -188,7 +188,7 @@ def listen(
     """Classify live sound until it ends or you press Ctrl-C."""
     with session() as run:
         from soundscene.audio.live import microphone, pcm_chunks
-        from soundscene.cli.live import show_live, until_interrupted
+        from soundscene.cli.live_display import show_live, until_interrupted
 
         if source == "-" and rate is None:
             raise UsageError("PCM on standard input needs --rate HZ")
@@ -254,8 +254,8 @@ def features(
         run.use_cache(cache, unless=no_cache)
         import numpy as np
 
-        from soundscene.model.extraction import extract_usable
-        from soundscene.systems.table import find_system
+        from soundscene.model.describe.extract import extract_usable
+        from soundscene.model.systems import find_system
 
         chosen, files = find_system(system, options.parse_pairs(settings)), audio_files(paths)
         saved = output_file(output, "features", [*files, *network_files(chosen)], force)

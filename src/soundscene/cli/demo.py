@@ -7,7 +7,7 @@ from typer import Argument
 
 from soundscene.base.outputs import OutputFile
 from soundscene.cli import options, text
-from soundscene.cli.session import say, session
+from soundscene.cli.context import say, session
 
 
 def demo(
@@ -24,7 +24,7 @@ def demo(
     with a recorder's card to try `label` and `summary` on.
     """
     with session(jobs) as run:
-        from soundscene.cli import scores
+        from soundscene.cli import evaluation_text
         from soundscene.data.synthetic import (
             SCENES,
             claim_folder,
@@ -35,8 +35,8 @@ def demo(
         from soundscene.learning.cross_validation import cross_validate
         from soundscene.learning.tasks.classification import Classification
         from soundscene.learning.trainer import train
+        from soundscene.model.systems import find_system
         from soundscene.report.pages import evaluation_page
-        from soundscene.systems.table import find_system
 
         scenes, model_file, report = (
             folder / "scenes",
@@ -56,7 +56,7 @@ def demo(
         [result] = cross_validate(corpus, [system], run.workers, seed)
         model.measured_as(result.measured(model.classes)).save(model_file, force=force)
         page.write(evaluation_page([result], title="Synthetic demo scenes", audio=True))
-        run.write(scores.training_summary(result))
+        run.write(evaluation_text.training_summary(result))
         run.write(["\nThe sounds are synthetic: this accuracy says nothing of real audio.\n\n"])
         run.write(text.prediction_table((str(path), model.classify(path)) for path in unheard))
         with_labels = [

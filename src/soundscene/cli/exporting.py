@@ -7,7 +7,7 @@ from typer import Option
 
 from soundscene.base.files import is_stream
 from soundscene.cli import options, text
-from soundscene.cli.session import load_model, output_file, say, session
+from soundscene.cli.context import load_model, output_file, say, session
 
 
 def export(
@@ -22,10 +22,10 @@ def export(
     it is kept.
     """
     with session() as run:
-        from soundscene.model import exporting
+        from soundscene.model.export import export as write_onnx
 
         output_file(output, "export", [model_file], force)
-        made = exporting.export(load_model(model_file, thresholds), output, force=force)
+        made = write_onnx(load_model(model_file, thresholds), output, force=force)
         window = f"{made.window_samples / made.sample_rate:g} s of mono at {made.sample_rate} Hz"
         facts = [
             ("Size", f"{made.bytes / 1000:.0f} kB"),

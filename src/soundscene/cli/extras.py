@@ -7,7 +7,7 @@ from typer import Argument, Option, confirm
 
 from soundscene.base.errors import UsageError
 from soundscene.cli import options, text
-from soundscene.cli.session import say, session
+from soundscene.cli.context import say, session
 from soundscene.data.read.catalogue import PUBLIC_SETS
 
 
@@ -16,7 +16,7 @@ def systems(
 ) -> None:
     """List the systems, or the settings of one."""
     with session() as run:
-        from soundscene.systems.table import BRANCHES, find_system, settings_of, steps_of
+        from soundscene.model.systems import BRANCHES, find_system, settings_of, steps_of
 
         if name is None:
             run.write(text.columns((key, steps_of(branch)) for key, branch in BRANCHES.items()))

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Option, launch
 
-from soundscene.audio.zones import find_zones
+from soundscene.audio.clock_time.zones import find_zones
 from soundscene.base.errors import UsageError
 from soundscene.base.wording import counted
 from soundscene.cli import options, text
-from soundscene.cli.session import say, session
+from soundscene.cli.context import say, session
 from soundscene.data.read.audio_files import audio_files
 
 
@@ -47,7 +47,7 @@ def label(
         zones = find_zones(timezone, recorder_timezone, override_zone)
         from soundscene.labelling.server import listen
         from soundscene.labelling.sitting import sitting
-        from soundscene.systems.table import find_system
+        from soundscene.model.systems import find_system
 
         system, files = find_system("default", options.parse_pairs(settings)), audio_files(paths)
         with sitting(files, output, system, run.workers, channel, zones, seed) as (desk, view):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 from typer import Argument, Option
 
 from soundscene.base.errors import UsageError
-from soundscene.model.decisions import LONGEST_SMOOTHING
+from soundscene.model.verdicts.decisions import LONGEST_SMOOTHING
 
 Data: TypeAlias = Annotated[
     Path,

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
 
+from soundscene.audio.clock_time.zones import Starts, clock_text
 from soundscene.audio.levels import level_text
-from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.wording import clock, percent, printable
-from soundscene.model.results import UNFAMILIAR, Label, Prediction, Segment
+from soundscene.model.verdicts.predictions import UNFAMILIAR, Label, Prediction, Segment
 
 
 def columns(rows: Iterable[Sequence[object]]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typer import Option
 from soundscene.base.errors import UsageError, note
 from soundscene.base.files import is_stream
 from soundscene.cli import options, text
-from soundscene.cli.session import load_model, network_files, output_file, say, session
+from soundscene.cli.context import load_model, network_files, output_file, say, session
 
 
 def train(
@@ -39,7 +39,7 @@ def train(
     """
     with session(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
-        from soundscene.cli import scores
+        from soundscene.cli import evaluation_text
         from soundscene.learning import trainer
         from soundscene.learning.cross_validation import cross_validate
         from soundscene.learning.outer_folds import NotMeasurableError
@@ -55,16 +55,16 @@ def train(
         corpus = task.describe(dataset, [chosen], run.workers, seed)
         model = trainer.train(corpus, chosen, run.workers, seed)
         model.save(output, force=force)
-        say(f"Saved {output}: {scores.model_summary(model)}.")
+        say(f"Saved {output}: {evaluation_text.model_summary(model)}.")
         if model.thresholds:
-            say(scores.threshold_list(model))
+            say(evaluation_text.threshold_list(model))
         if evaluate:
             try:
                 [result] = cross_validate(corpus, [chosen], run.workers, seed)
                 # The model was saved first, so that interrupting this slower step loses nothing.
                 if not is_stream(output):
                     model.measured_as(result.measured(model.classes)).save(output, force=force)
-                run.write(scores.training_summary(result))
+                run.write(evaluation_text.training_summary(result))
             except NotMeasurableError as error:
                 note(str(error))
 
@@ -124,7 +124,7 @@ def evaluate(
             )
         if thresholds and not model:
             raise UsageError("--threshold needs --model; in training, use --false-alarms")
-        from soundscene.cli import scores
+        from soundscene.cli import evaluation_text
         from soundscene.data.formats.cells import csv_line
         from soundscene.evaluation.result import find_column, summary_of
         from soundscene.learning.cross_validation import cross_validate, evaluate_model
@@ -152,7 +152,7 @@ def evaluate(
             corpus = task.describe(dataset, systems, run.workers, seed)
             results = cross_validate(corpus, systems, run.workers, seed)
         summary = [json.dumps(summary_of(results, by)) + "\n"]
-        run.write(summary if as_json else scores.evaluation_details(results, by))
+        run.write(summary if as_json else evaluation_text.evaluation_details(results, by))
         if predictions:
             rows = [row for result in results for row in result.predictions()]
             lines = [rows[0], *(map(text.cell, row.values()) for row in rows)]
@@ -167,7 +167,7 @@ def evaluate(
 
 def _settings(names: list[str], pairs: list[str] | None) -> dict[str, str]:
     """The settings to change. A mistyped system is refused now, before the data is read."""
-    from soundscene.systems.table import find_systems
+    from soundscene.model.systems import find_systems
 
     find_systems(names)
     return options.parse_pairs(pairs)

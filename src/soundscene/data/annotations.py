@@ -9,7 +9,7 @@ import numpy as np
 
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import UsageError
-from soundscene.model.results import Label
+from soundscene.model.verdicts.predictions import Label
 
 
 class Event(NamedTuple):

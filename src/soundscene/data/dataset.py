@@ -26,7 +26,7 @@ from soundscene.data.folds import Fold, folds_of
 from soundscene.data.formats.vocabulary import REST_COLUMN, UNHEARD
 from soundscene.data.groups import Grouping, find_groups
 from soundscene.data.regions import Unlabelled, is_region, recordings_in
-from soundscene.model.results import BACKGROUND, Label
+from soundscene.model.verdicts.predictions import BACKGROUND, Label
 
 __all__ = ["Dataset", "Fold", "clips_of", "dataset_of", "partial_labels"]
 

@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeAlias
 
 from soundscene.audio.clips import Clip, name_of, path_of
 from soundscene.base.errors import UsageError, note, some
-from soundscene.base.graphs import components, shared_keys
 from soundscene.data.cut_names import CUT_NAME
 from soundscene.data.folds import side_of
+from soundscene.numerics.components import components, shared_keys
 
 Groups: TypeAlias = list[str | None]
 Folders: TypeAlias = tuple[str, ...]

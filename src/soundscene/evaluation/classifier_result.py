@@ -13,7 +13,7 @@ from soundscene.data.regions import is_region
 from soundscene.evaluation import metrics
 from soundscene.evaluation.metrics import CalibrationCurve, Interval
 from soundscene.evaluation.result import Result
-from soundscene.model.results import Label
+from soundscene.model.verdicts.predictions import Label
 
 _LEAST_PROBABILITY = 1e-15
 

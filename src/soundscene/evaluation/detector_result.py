@@ -14,9 +14,9 @@ from soundscene.evaluation import metrics
 from soundscene.evaluation.metrics import Interval
 from soundscene.evaluation.result import Result
 from soundscene.evaluation.trials import Trials, end_to_end
-from soundscene.model.events import Events
-from soundscene.model.results import Label
 from soundscene.model.stages import sigmoid
+from soundscene.model.verdicts.events import Events
+from soundscene.model.verdicts.predictions import Label
 
 _CURVE_LOGITS = np.linspace(-9, 9, 91)
 

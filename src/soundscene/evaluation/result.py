@@ -13,8 +13,8 @@ from soundscene.audio.clips import Clip, name_of, path_of
 from soundscene.base.arrays import Integers
 from soundscene.base.errors import UsageError, some
 from soundscene.evaluation.metrics import Interval
-from soundscene.model.provenance import Measured
-from soundscene.model.results import Label
+from soundscene.model.file.provenance import Measured
+from soundscene.model.verdicts.predictions import Label
 
 
 class Difference(NamedTuple):

@@ -12,9 +12,9 @@ import numpy as np
 
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.data.annotations import Annotation
-from soundscene.model.events import Events, events_in
-from soundscene.model.results import Label
-from soundscene.model.scores import Steps
+from soundscene.model.verdicts.events import Events, events_in
+from soundscene.model.verdicts.predictions import Label
+from soundscene.model.verdicts.scores import Steps
 
 SEGMENT = 1.0  # Seconds.
 _NEGLIGIBLE = 1e-3  # Spans that share less than this only touch.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from soundscene.base.arrays import Floats
-from soundscene.features.views import LEAST_FRAMES
+from soundscene.features.textures.views import LEAST_FRAMES
 
 _FEW_PER_CLASS, _FEW_IN_ALL, _MOST_COPIES_IN_ALL = 20, 1200, 60_000
 _HERTZ_PER_BIN = 33.0  # Bins of a Hamming frame of 40 ms are independent this far apart.

@@ -11,9 +11,9 @@ import pywt
 import scipy
 
 from soundscene.base.arrays import Floats
-from soundscene.features.views import across_time
-from soundscene.primitives.spectra import frames
-from soundscene.primitives.stencils import Patch, stencil
+from soundscene.features.textures.views import across_time
+from soundscene.numerics.spectra import frames
+from soundscene.numerics.stencils import Patch, stencil
 
 
 def wavelet_coefficients(

@@ -7,7 +7,7 @@ samples. Times are given for frames of 20 ms.
 import numpy as np
 
 from soundscene.base.arrays import Booleans, Floats
-from soundscene.features.views import across_bands
+from soundscene.features.textures.views import across_bands
 
 _NATS_PER_DECIBEL = np.log(10) / 10
 _FLAT = 0.5  # Nats above the lowest value, within which a whole frame is digital silence.

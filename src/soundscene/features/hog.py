@@ -11,9 +11,9 @@ from functools import lru_cache
 import numpy as np
 
 from soundscene.base.arrays import Floats, Integers, compiled
-from soundscene.features.views import across_time
-from soundscene.primitives.histograms import Cells, cell_histograms
-from soundscene.primitives.stencils import Patch, stencil
+from soundscene.features.textures.views import across_time
+from soundscene.numerics.histograms import Cells, cell_histograms
+from soundscene.numerics.stencils import Patch, stencil
 
 HOG_VALUES = 31
 

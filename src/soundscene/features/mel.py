@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from soundscene.base.arrays import Floats
-from soundscene.primitives.spectra import Filters, fast_size, filtered_spectra
+from soundscene.numerics.spectra import Filters, fast_size, filtered_spectra
 
 MelScale: TypeAlias = Literal["htk", "slaney"]
 

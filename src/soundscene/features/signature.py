@@ -4,7 +4,7 @@ import numpy as np
 
 from soundscene.base.arrays import Floats, Integers
 from soundscene.features.gaps import sound_frames
-from soundscene.features.views import pooled
+from soundscene.features.textures.views import pooled
 
 _RANGE = 23.0  # 100 dB. Anything further under the loudest point is rounding noise.
 _FINGERPRINT_TOP = 3_500.0  # In hertz. Every codec and sample rate keeps the bands under it.

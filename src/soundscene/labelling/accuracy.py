@@ -10,8 +10,8 @@ from soundscene.base.parallel import Workers
 from soundscene.data.read.sources import read_dataset
 from soundscene.learning.cross_validation import cross_validate
 from soundscene.learning.tasks.choice import choose_task
-from soundscene.model.provenance import Measured
-from soundscene.systems.settings import System
+from soundscene.model.file.provenance import Measured
+from soundscene.model.settings import System
 
 
 class Accuracy(NamedTuple):

@@ -14,7 +14,7 @@ from soundscene.base.errors import InputError, UsageError
 from soundscene.labelling.names import check_readable, class_name
 from soundscene.labelling.pool import Pool, Sample
 from soundscene.labelling.table import Answers, LabelTable
-from soundscene.model.results import BACKGROUND
+from soundscene.model.verdicts.predictions import BACKGROUND
 
 SCREEN = 12
 # In a search for similar windows, which would otherwise return mostly the window's neighbours.

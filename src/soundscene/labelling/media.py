@@ -8,10 +8,10 @@ from matplotlib.image import imsave
 from soundscene.audio.clips import Audio, Excerpt
 from soundscene.base.errors import InputError
 from soundscene.features.bandwidth import AUDIBLE
-from soundscene.model.analysis import AudioAnalysis
+from soundscene.features.front_ends import Mel
+from soundscene.model.describe.analysis import AudioAnalysis
 from soundscene.report.excerpts import loudest_excerpt
 from soundscene.report.figures import brightness, hertz_ticks
-from soundscene.systems.front_ends import Mel
 
 _BANDS, _COLUMNS = 128, 600
 _FRAME_SAMPLES = 512  # Short frames keep a bird's or a bat's quick notes apart.

@@ -8,7 +8,7 @@ from soundscene.base.errors import UsageError, held_notes
 from soundscene.data.formats.entries import NO_LABELS, value_of
 from soundscene.data.formats.vocabulary import NOTHING_HEARD, UNIDENTIFIED
 from soundscene.data.read.class_names import label_sets
-from soundscene.model.results import SILENT
+from soundscene.model.verdicts.predictions import SILENT
 
 MOST_CHARACTERS = 80
 

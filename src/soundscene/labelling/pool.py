@@ -13,15 +13,15 @@ from soundscene.base.errors import InputError
 from soundscene.base.parallel import Workers
 from soundscene.data.read.audio_files import is_file
 from soundscene.labelling.sampling import draw_windows
-from soundscene.learning.suggestion import (
+from soundscene.learning.suggest import (
     MOST_CANDIDATES,
     MOST_SURVEYED,
     Candidates,
     describer_for,
     heard_rows,
 )
-from soundscene.model.analysis import AudioAnalysis
-from soundscene.systems.settings import System
+from soundscene.model.describe.analysis import AudioAnalysis
+from soundscene.model.settings import System
 
 # Audio samples to analyse before the first screen: 500 windows of 5 s at 48 kHz.
 _FIRST_SAMPLES = 500 * 5 * 48_000

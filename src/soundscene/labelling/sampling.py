@@ -11,7 +11,7 @@ import numpy as np
 
 from soundscene.audio.clips import Excerpt, size_of
 from soundscene.base.errors import InputError
-from soundscene.model.analysis import header_of
+from soundscene.model.describe.analysis import header_of
 
 # The share of a window that may be missing, since recorders often stop slightly early.
 _SHORTFALL = 0.02

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median_low
 
-from soundscene.audio.zones import Zones
+from soundscene.audio.clock_time.zones import Zones
 from soundscene.base.parallel import Workers
 from soundscene.labelling.accuracy import measure
 from soundscene.labelling.background import Background
@@ -14,8 +14,8 @@ from soundscene.labelling.desk import Desk
 from soundscene.labelling.pool import Pool
 from soundscene.labelling.table import LabelTable
 from soundscene.labelling.view import View
-from soundscene.model.analysis import LONGEST_WINDOW
-from soundscene.systems.settings import System
+from soundscene.model.describe.analysis import LONGEST_WINDOW
+from soundscene.model.settings import System
 
 _USUAL_WINDOW = 5.0
 

@@ -4,15 +4,15 @@ from collections import Counter
 from pathlib import Path
 
 from soundscene.audio.clips import Excerpt
-from soundscene.audio.timestamps import read_timestamps
-from soundscene.audio.zones import Zones, clock_text
+from soundscene.audio.clock_time.timestamps import read_timestamps
+from soundscene.audio.clock_time.zones import Zones, clock_text
 from soundscene.base.errors import held_notes
 from soundscene.base.wording import printable
 from soundscene.data.groups import shared_depth
 from soundscene.labelling.background import Background
 from soundscene.labelling.desk import Desk
 from soundscene.labelling.media import frequency_marks, slowing
-from soundscene.learning.suggestion import Labelling
+from soundscene.learning.suggest import Labelling
 from soundscene.report.mistakes import clip_name
 
 _MOST_PROBLEMS = 5

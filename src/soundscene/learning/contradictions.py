@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from soundscene.audio.clips import name_of, path_of
 from soundscene.base.errors import note, some
-from soundscene.base.graphs import shared_keys
 from soundscene.data.annotations import Annotation
 from soundscene.data.dataset import Dataset
 from soundscene.learning.copies import Copy
 from soundscene.learning.signatures import Signature
-from soundscene.model.results import BACKGROUND, Label
+from soundscene.model.verdicts.predictions import BACKGROUND, Label
+from soundscene.numerics.components import shared_keys
 
 _WHOLE = 0.8  # Of a clip. Its label need not be true of a smaller part.
 

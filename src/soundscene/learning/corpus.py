@@ -16,20 +16,25 @@ from soundscene.base.arrays import Floats, Integers
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
+from soundscene.features.front_ends import WIDE_MEL
 from soundscene.learning.fingerprints import clip_hashes, window_hash
 from soundscene.learning.grouping import Groups, find_recordings
 from soundscene.learning.shortcuts import most_typical
 from soundscene.learning.signatures import Signature, SignatureBuilder
-from soundscene.model.analysis import Analysis, Header, read_headers
-from soundscene.model.cache import cached_map
 from soundscene.model.chain import Scores
-from soundscene.model.describer import Describer, Window, augmented_rows, check_widths
-from soundscene.model.editing import spectrogram_of
+from soundscene.model.describe.analysis import Analysis, Header, read_headers
+from soundscene.model.describe.describer import (
+    DescribedWindow,
+    Describer,
+    augmented_rows,
+    check_widths,
+)
+from soundscene.model.describe.mixing import spectrogram_of
 from soundscene.model.model import MOST_CLASSES, Model
-from soundscene.model.results import Label
-from soundscene.model.scores import WindowScores
-from soundscene.systems.front_ends import WIDE_MEL
-from soundscene.systems.settings import Recipe, System
+from soundscene.model.settings import Recipe, System
+from soundscene.model.store import cached_map
+from soundscene.model.verdicts.predictions import Label
+from soundscene.model.verdicts.scores import WindowScores
 
 if TYPE_CHECKING:
     from soundscene.learning.tasks.task import Task
@@ -201,7 +206,7 @@ def _describe_clip(
     signature = SignatureBuilder()
     silences, length = [], 0.0
 
-    def sounding() -> Iterator[tuple[Window, Signal]]:
+    def sounding() -> Iterator[tuple[DescribedWindow, Signal]]:
         nonlocal length
         for window in describer.windows(clip, hop=hop):
             length = window.end - window.start

@@ -22,9 +22,9 @@ from soundscene.learning.tasks.choice import choose_task, task_of
 from soundscene.learning.tasks.task import AnyEvaluation
 from soundscene.learning.trainer import Trainer
 from soundscene.model.model import Model
-from soundscene.model.results import Label
-from soundscene.systems.settings import System
-from soundscene.systems.table import SystemLike
+from soundscene.model.settings import System
+from soundscene.model.systems import SystemLike
+from soundscene.model.verdicts.predictions import Label
 
 _TOO_FEW = "Some folds had too few recordings to tune or calibrate on."
 

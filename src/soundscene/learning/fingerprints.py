@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from soundscene.audio.clips import Clip, Excerpt, Signal, path_of
-from soundscene.audio.containers import FileVersion
+from soundscene.audio.decoding.containers import FileVersion
 from soundscene.model.model import Model
 
 _MOST_WINDOWS_COMPARED = 100  # A longer clip is known by its file alone.

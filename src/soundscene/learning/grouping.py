@@ -11,12 +11,12 @@ import numpy as np
 
 from soundscene.audio.clips import path_of
 from soundscene.base.arrays import Booleans, Floats, Integers
-from soundscene.base.graphs import components, shared_keys
 from soundscene.data.dataset import Dataset
 from soundscene.learning.contradictions import note_contradictions
 from soundscene.learning.copies import find_copies
 from soundscene.learning.signatures import Signature
 from soundscene.model.stages import squared_distances
+from soundscene.numerics.components import components, shared_keys
 
 # Two clips of a class share a recording if their signatures are closer than these multiples of
 # three distances. The multiples were chosen on TUT 2016 and on pieces of ESC-10 clips.

@@ -10,7 +10,7 @@ from soundscene.base.wording import counted
 from soundscene.data.dataset import Fold
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.splits import grouped_folds
-from soundscene.model.results import BACKGROUND
+from soundscene.model.verdicts.predictions import BACKGROUND
 
 
 class NotMeasurableError(InputError):

@@ -16,9 +16,11 @@ from soundscene.base.errors import note, some
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
 from soundscene.features.bandwidth import AUDIBLE
+from soundscene.features.front_ends import passband
 from soundscene.features.gaps import unpadded
+from soundscene.features.parameters import SHORTEST_WINDOW
 from soundscene.learning.survey import Survey, survey
-from soundscene.model.analysis import (
+from soundscene.model.describe.analysis import (
     LONGEST_WINDOW,
     SHORTEST_SIGNAL,
     USUAL_RATE,
@@ -27,10 +29,8 @@ from soundscene.model.analysis import (
     Header,
     analysis_of_spectrograms,
 )
-from soundscene.model.describer import Window
-from soundscene.systems.front_ends import passband
-from soundscene.systems.records import SHORTEST_WINDOW
-from soundscene.systems.settings import System
+from soundscene.model.describe.describer import DescribedWindow
+from soundscene.model.settings import System
 
 _NEGLIGIBLE = 1.05  # A clip falls short of a limit only by more than this factor.
 # Gaps between one class and the rest in the share of clips that fall short: the gap that is
@@ -165,10 +165,10 @@ def _window_inside_sound(
     return _fair_window(window, inside, own, names, "sound, which digital silence pads")
 
 
-def most_typical(windows: Sequence[Window]) -> Window:
+def most_typical(windows: Sequence[DescribedWindow]) -> DescribedWindow:
     """Of the short windows of one stretch, the one to train on: the loudest without padding."""
 
-    def merit(window: Window) -> tuple[bool, float]:
+    def merit(window: DescribedWindow) -> tuple[bool, float]:
         if (samples := window.samples) is None:
             return True, window.weight
         sound = samples[unpadded(samples, round(len(samples) / (window.end - window.start)))]

@@ -7,7 +7,7 @@ import numpy as np
 from soundscene.audio.clips import Spectrogram
 from soundscene.base.arrays import Floats, Integers
 from soundscene.features.signature import background_signature, fingerprint, fingerprint_bands
-from soundscene.features.views import slower
+from soundscene.features.textures.views import slower
 
 _FRAME_RATE = 50.0
 

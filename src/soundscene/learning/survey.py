@@ -14,8 +14,8 @@ from soundscene.data.annotations import Annotation
 from soundscene.data.dataset import Dataset
 from soundscene.features.bandwidth import Bandwidth, bandwidth_of
 from soundscene.features.gaps import unpadded
-from soundscene.model.analysis import AudioAnalysis, header_of
-from soundscene.model.cache import cached_map
+from soundscene.model.describe.analysis import AudioAnalysis, header_of
+from soundscene.model.store import cached_map
 
 _IN_ALL, _PER_CLASS, _SECONDS = 240, 16, 5.0
 _LEAST_PADDING = 0.02

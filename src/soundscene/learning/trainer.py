@@ -8,18 +8,18 @@ from msgspec.structs import replace
 from soundscene.base.arrays import Integers
 from soundscene.base.errors import note, some
 from soundscene.base.parallel import Workers
-from soundscene.learning.branches import FittedBranch, fit_branch, grid_of
+from soundscene.learning.band_profile import band_profile
+from soundscene.learning.classifiers.branch import FittedBranch, fit_branch, grid_of
+from soundscene.learning.classifiers.familiarity import fit_familiarity
 from soundscene.learning.corpus import Corpus
-from soundscene.learning.familiarity import fit_familiarity
 from soundscene.learning.fingerprints import group_hash
-from soundscene.learning.profile import band_profile
 from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.model.chain import Familiarity, stacked
-from soundscene.model.decisions import LEAST_EVIDENCE
+from soundscene.model.file.provenance import Training
 from soundscene.model.model import Model
-from soundscene.model.provenance import Training
-from soundscene.model.results import SILENT
-from soundscene.systems.settings import Branch, System
+from soundscene.model.settings import Branch, System
+from soundscene.model.verdicts.decisions import LEAST_EVIDENCE
+from soundscene.model.verdicts.predictions import SILENT
 
 
 def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:

@@ -12,12 +12,12 @@ from soundscene.audio.clips import Clip, as_clips
 from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
-from soundscene.learning.estimator import ClipEstimator
+from soundscene.learning.estimators import ClipEstimator
 from soundscene.learning.shortcuts import choose_analysis
-from soundscene.model.analysis import read_headers
-from soundscene.model.describer import Describer, check_widths, descriptor_columns
-from soundscene.model.extraction import mean_rows
-from soundscene.systems.table import SystemLike, find_system
+from soundscene.model.describe.analysis import read_headers
+from soundscene.model.describe.describer import Describer, check_widths, descriptor_columns
+from soundscene.model.describe.extract import mean_rows
+from soundscene.model.systems import SystemLike, find_system
 
 
 class SceneFeatures(TransformerMixin, ClipEstimator):  # type: ignore[misc]

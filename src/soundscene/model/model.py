@@ -15,20 +15,25 @@ from soundscene.base.errors import InputError, SoundsceneError, UsageError, note
 from soundscene.base.files import PathLike
 from soundscene.base.outputs import OutputFile
 from soundscene.base.parallel import Workers
+from soundscene.features.front_ends import Samples
 from soundscene.features.network import NetworkFile
-from soundscene.model.analysis import Analysis
-from soundscene.model.archive import checksum_of, read_archive, unusable, write_archive
 from soundscene.model.chain import Chain, Familiarity, Scores, stacked
-from soundscene.model.decisions import Decision
-from soundscene.model.describer import Describer, Window, WindowViews, check_widths
-from soundscene.model.provenance import BandProfile, Measured, Training
-from soundscene.model.results import Label, Prediction, Segment, familiar_at
-from soundscene.model.scores import WindowScores
+from soundscene.model.describe.analysis import Analysis
+from soundscene.model.describe.describer import (
+    DescribedWindow,
+    Describer,
+    WindowViews,
+    check_widths,
+)
+from soundscene.model.file.archive import checksum_of, read_archive, unusable, write_archive
+from soundscene.model.file.provenance import BandProfile, Measured, Training
+from soundscene.model.settings import Branch, Recipe, System
 from soundscene.model.stages import FilterBank, Frozen, Fusion, Standardise, count_values
 from soundscene.model.stream import Stream
-from soundscene.primitives.dispatch import uncompiled
-from soundscene.systems.front_ends import Samples
-from soundscene.systems.settings import Branch, Recipe, System
+from soundscene.model.verdicts.decisions import Decision
+from soundscene.model.verdicts.predictions import Label, Prediction, Segment, familiar_at
+from soundscene.model.verdicts.scores import WindowScores
+from soundscene.numerics.dispatch import uncompiled
 
 MOST_CLASSES = 1000
 
@@ -238,16 +243,16 @@ class Model(Frozen, frozen=True):
     def _hop(self, hop: float | None) -> float:
         return self.decision.hop(self.analysis.window) if hop is None else hop
 
-    def _judge(self, window: Window) -> Prediction:
+    def _judge(self, window: DescribedWindow) -> Prediction:
         return self._prediction(self._scored_with_level(window))
 
-    def _scored(self, window: Window) -> WindowScores:
+    def _scored(self, window: DescribedWindow) -> WindowScores:
         if not window.rows:
             return WindowScores(window.start, window.end, None)
         [logits], [familiarity] = self.score_rows([window.rows])
         return WindowScores(window.start, window.end, logits, float(familiarity), window.weight)
 
-    def _scored_with_level(self, window: Window) -> WindowScores:
+    def _scored_with_level(self, window: DescribedWindow) -> WindowScores:
         powers = () if window.samples is None else envelope(window.samples)
         return self._scored(window)._replace(envelope=powers)
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from soundscene.audio import windows
 from soundscene.audio.clips import as_frames, check_format, full_scale
 from soundscene.base.errors import InputError
-from soundscene.model.analysis import AudioAnalysis, cannot_take_audio
-from soundscene.model.describer import Describer, Window
-from soundscene.model.results import Prediction
+from soundscene.model.describe.analysis import AudioAnalysis, cannot_take_audio
+from soundscene.model.describe.describer import DescribedWindow, Describer
+from soundscene.model.verdicts.predictions import Prediction
 
 _NAME = "the stream"
 
@@ -19,7 +19,11 @@ class Stream:
     """Takes chunks of any size, and gives a verdict as each window fills. See `Model.stream`."""
 
     def __init__(
-        self, rate: int, describer: Describer, hop: float, judge: Callable[[Window], Prediction]
+        self,
+        rate: int,
+        describer: Describer,
+        hop: float,
+        judge: Callable[[DescribedWindow], Prediction],
     ) -> None:
         check_format(_NAME, rate, 1)
         if not isinstance(analysis := describer.analysis, AudioAnalysis):

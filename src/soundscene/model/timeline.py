@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from soundscene.audio.clips import Clip, size_of
 from soundscene.base.parallel import Workers
-from soundscene.model.cache import cached_results
-from soundscene.model.decisions import Spans
 from soundscene.model.model import Model
-from soundscene.model.results import Segment
-from soundscene.model.scores import WindowScores
+from soundscene.model.store import cached_results
+from soundscene.model.verdicts.decisions import Spans
+from soundscene.model.verdicts.predictions import Segment
+from soundscene.model.verdicts.scores import WindowScores
 
 
 class Timeline(NamedTuple):

@@ -16,8 +16,8 @@ from soundscene.learning.corpus import Corpus
 from soundscene.learning.cross_validation import cross_validate
 from soundscene.learning.tasks.classification import Classification
 from soundscene.model.model import Model
-from soundscene.systems.settings import System
-from soundscene.systems.table import find_system, find_systems, settings_of
+from soundscene.model.settings import System
+from soundscene.model.systems import find_system, find_systems, settings_of
 
 Changes: TypeAlias = Mapping[str, object]
 

@@ -13,11 +13,12 @@ import numpy as np
 from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
-from soundscene.learning.bank_learning import split_modes
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.filter_banks import LearnedFilterBank
+from soundscene.learning.filter_banks.nonnegative import split_modes
 from soundscene.learning.trainer import Trainer
-from soundscene.model.describer import row_frequencies
+from soundscene.model.describe.describer import row_frequencies
+from soundscene.model.settings import Branch, System
 from soundscene.model.stages import FilterBank
 from soundscene.papers.experiment import (
     Changes,
@@ -30,7 +31,6 @@ from soundscene.papers.experiment import (
     measure,
     paper_system,
 )
-from soundscene.systems.settings import Branch, System
 
 TABLE_1 = ("hog", "hog-uniform", "hog-pca", "hog-fda", "hog-learned")
 # Accuracy in % on Rouen, as the paper's running text has it.

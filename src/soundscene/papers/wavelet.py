@@ -13,10 +13,12 @@ from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
 from soundscene.features.coefficients import cepstrum, wavelet_coefficients
+from soundscene.features.descriptors import Cepstrum, Descriptor, Wavelet
 from soundscene.learning.corpus import Corpus
-from soundscene.model.analysis import Analysis, first_signal
-from soundscene.model.editing import spectrogram_of
-from soundscene.model.results import Label
+from soundscene.model.describe.analysis import Analysis, first_signal
+from soundscene.model.describe.mixing import spectrogram_of
+from soundscene.model.settings import Recipe
+from soundscene.model.verdicts.predictions import Label
 from soundscene.papers.experiment import (
     Changes,
     Claim,
@@ -27,8 +29,6 @@ from soundscene.papers.experiment import (
     measure,
     paper_system,
 )
-from soundscene.systems.descriptors import Cepstrum, Descriptor, Wavelet
-from soundscene.systems.settings import Recipe
 
 _SPECTROGRAM_FRAME = 0.02
 _SPECTROGRAM_FLOOR = 1e-13  # About the rounding noise of 16-bit audio in one bin.

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from soundscene.evaluation.detector_result import Curve, DetectionScore
 from soundscene.evaluation.metrics import CalibrationCurve
-from soundscene.model.explanation import Explanation
+from soundscene.model.explain import Explanation
 from soundscene.model.stages import FilterBank
 from soundscene.report import figures
 from soundscene.report.figures import GREY, INK, PALETTE

@@ -26,7 +26,7 @@ from soundscene.base.wording import counted
 from soundscene.data.cut_names import CUT_NAME, escaped
 from soundscene.data.groups import shared_depth
 from soundscene.data.read.audio_files import files_under
-from soundscene.model.results import SILENT, Segment
+from soundscene.model.verdicts.predictions import SILENT, Segment
 
 _LONGEST_NAME = 180  # In bytes.
 

@@ -8,8 +8,8 @@ import numpy as np
 import soundfile
 import soxr
 
+from soundscene.audio.channels import mono
 from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, rest_of
-from soundscene.audio.mixing import mono
 from soundscene.audio.reader import open_audio
 from soundscene.audio.windows import Windower
 from soundscene.base.errors import InputError, held_notes, note

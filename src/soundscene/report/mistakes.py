@@ -15,7 +15,7 @@ from soundscene.data.groups import shared_depth
 from soundscene.evaluation.classifier_result import Evaluation
 from soundscene.evaluation.detector_result import DetectionEvaluation
 from soundscene.evaluation.result import Result
-from soundscene.model.results import BACKGROUND, Label
+from soundscene.model.verdicts.predictions import BACKGROUND, Label
 from soundscene.report.excerpts import Playable, excerpt_around, loudest_excerpt
 
 _MOST_MISTAKES = 10

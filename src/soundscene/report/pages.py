@@ -18,12 +18,12 @@ from soundscene.base.arrays import Floats
 from soundscene.base.wording import decimal, duration, percent, shortened
 from soundscene.evaluation.result import Result, differences
 from soundscene.learning.fingerprints import was_trained_on
-from soundscene.model.decisions import LEAST_EVIDENCE
-from soundscene.model.explanation import explain
+from soundscene.model.explain import explain
 from soundscene.model.model import Model
+from soundscene.model.systems import settings_of, steps_of
+from soundscene.model.verdicts.decisions import LEAST_EVIDENCE
 from soundscene.report import charts, figures
 from soundscene.report.mistakes import clip_name, worst_mistakes
-from soundscene.systems.table import settings_of, steps_of
 
 _MOST_SYSTEMS_LISTED, _MOST_SYSTEMS_DETAILED = 100, 3
 _MOST_CAVEATS = 20

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from soundscene.base.errors import UsageError
 from soundscene.data.formats.cells import csv_line, tab_line
 from soundscene.data.formats.label_files import read_label_file
-from soundscene.data.formats.results import prediction_lines, segment_lines
-from soundscene.model.results import Prediction, Segment
+from soundscene.data.formats.writers import prediction_lines, segment_lines
+from soundscene.model.verdicts.predictions import Prediction, Segment
 
 CLASSES = ["bus", "park"]
 PREDICTIONS = [
@@ -153,7 +153,7 @@ def test_an_unknown_format_is_refused_at_once():
 
 
 def test_writing_results_and_finding_files_import_nothing_heavy():
-    modules = "soundscene.data.formats.results, soundscene.data.read.audio_files"
+    modules = "soundscene.data.formats.writers, soundscene.data.read.audio_files"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy", "sklearn", "pandas", "pooch", "soundfile"} & set(loaded)

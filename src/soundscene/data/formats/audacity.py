@@ -11,7 +11,7 @@ from functools import partial
 from soundscene.base.errors import InputError
 from soundscene.data.formats.cells import Row, Sheet, is_time, tab_line
 from soundscene.data.formats.entries import Entry, LabelFile, read_entries
-from soundscene.model.results import UNFAMILIAR, Segment
+from soundscene.model.verdicts.predictions import UNFAMILIAR, Segment
 
 _FREQUENCY_LINE = "\\"
 _UNFAMILIAR = f" ({UNFAMILIAR})"

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from soundscene.audio.clock_time.zones import Starts, clock_text
 from soundscene.audio.levels import level_text
-from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.errors import InputError
 from soundscene.data.formats import vocabulary
 from soundscene.data.formats.cells import Row, Sheet, csv_line, heading, truth
@@ -22,7 +22,7 @@ from soundscene.data.formats.columns import (
 )
 from soundscene.data.formats.entries import NO_LABELS, Entry, LabelFile, read_entries, value_of
 from soundscene.data.formats.one_hot import with_label_column
-from soundscene.model.results import Label, Prediction, Segment
+from soundscene.model.verdicts.predictions import Label, Prediction, Segment
 
 _IN_MILLISECONDS = re.compile(rf"(?<!h)({'|'.join(vocabulary.MILLISECONDS)})$")  # Not h:m:s.
 

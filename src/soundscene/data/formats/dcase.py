@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from soundscene.base.errors import InputError
 from soundscene.data.formats.cells import Row, Sheet, is_time, tab_line
 from soundscene.data.formats.entries import Entry, LabelFile, read_entries
-from soundscene.model.results import Prediction
+from soundscene.model.verdicts.predictions import Prediction
 
 _FILE_NAME = re.compile(r".+\.[A-Za-z3][A-Za-z0-9]{1,3}")
 _TUT_RECORDING = re.compile(r"[a-z]\d{3}")

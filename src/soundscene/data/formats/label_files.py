@@ -15,8 +15,8 @@ from soundscene.data.formats import (
     dcase,
     label_studio,
     raven,
-    records,
     sonic_visualiser,
+    typed_tables,
 )
 from soundscene.data.formats.cells import Row, Sheet, is_file_name, is_time, read_sheet
 from soundscene.data.formats.columns import Named
@@ -40,9 +40,9 @@ def read_label_file(path: Path, named: Named | None = None) -> LabelFile:
     return _read(_sheet(path, named), named)
 
 
-def read_frame(frame: records.Frame, named: Named) -> LabelFile:
+def read_frame(frame: typed_tables.Frame, named: Named) -> LabelFile:
     """Read a DataFrame as a label table in the working folder."""
-    return _read(records.frame_sheet(frame), named)
+    return _read(typed_tables.frame_sheet(frame), named)
 
 
 def _sheet(path: Path, named: Named) -> Sheet:
@@ -50,12 +50,12 @@ def _sheet(path: Path, named: Named) -> Sheet:
     if suffix in UNREAD_SUFFIXES:
         raise InputError(f"{path}: this format is not read: export its labels as CSV")
     if suffix in WORKBOOK_SUFFIXES:
-        return records.workbook_sheet(path, is_header)
+        return typed_tables.workbook_sheet(path, is_header)
     if suffix == JSON_SUFFIX:
-        objects = label_studio.flattened(path, records.json_objects(path))
-        return records.objects_sheet(path, dict(enumerate(objects, start=1)))
+        objects = label_studio.flattened(path, typed_tables.json_objects(path))
+        return typed_tables.objects_sheet(path, dict(enumerate(objects, start=1)))
     if suffix in JSON_LINES_SUFFIXES:
-        return records.json_lines_sheet(path)
+        return typed_tables.json_lines_sheet(path)
     if suffix in (LAYER_SUFFIX, ".xml"):
         return sonic_visualiser.layer_sheet(path)
     return read_sheet(path, is_header, _is_unquoted_format)

@@ -11,8 +11,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from soundscene.audio.clock_time.zones import Starts, clock_text
 from soundscene.audio.levels import level_text
-from soundscene.audio.zones import Starts, clock_text
 from soundscene.base.errors import InputError
 from soundscene.data.formats.cells import Row, Sheet, heading, tab_line, truth
 from soundscene.data.formats.columns import (
@@ -26,7 +26,7 @@ from soundscene.data.formats.columns import (
 from soundscene.data.formats.csv_tables import Table
 from soundscene.data.formats.entries import Entry, LabelFile, value_of
 from soundscene.data.formats.vocabulary import HEADINGS, NOTHING_HEARD, VAGUE_LABELS
-from soundscene.model.results import Segment
+from soundscene.model.verdicts.predictions import Segment
 
 _HEADER = (
     *("Selection", "View", "Channel", "Begin Time (s)", "End Time (s)"),

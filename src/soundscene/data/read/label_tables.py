@@ -20,7 +20,7 @@ from soundscene.data.read.class_names import label_sets, one_spelling
 from soundscene.data.read.paths.locator import Locator
 from soundscene.data.read.paths.references import Found, Reference
 from soundscene.data.read.time_checks import rows_past_the_end
-from soundscene.model.results import SILENT
+from soundscene.model.verdicts.predictions import SILENT
 
 _WHOLE_NUMBER = re.compile(r"^0*(\d+)([.,]0+)?$")
 

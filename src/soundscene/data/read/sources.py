@@ -11,7 +11,7 @@ from soundscene.base.files import PathLike
 from soundscene.data.dataset import Dataset
 from soundscene.data.formats.columns import Named, checked_names
 from soundscene.data.formats.label_files import read_frame, read_label_file
-from soundscene.data.formats.records import Frame
+from soundscene.data.formats.typed_tables import Frame
 from soundscene.data.groups import compile_pattern, matched_groups
 from soundscene.data.read.audio_files import contents, is_audio, is_file, is_folder
 from soundscene.data.read.folders import read_folder

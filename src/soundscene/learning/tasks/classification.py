@@ -13,19 +13,19 @@ from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
 from soundscene.evaluation.classifier_result import Evaluation
 from soundscene.features.augmentation import copies_for
-from soundscene.learning.branches import FittedBranch
+from soundscene.learning.calibration import fit_fusion, mean_fusion
+from soundscene.learning.classifiers.branch import FittedBranch
+from soundscene.learning.classifiers.examples import Examples
 from soundscene.learning.corpus import Corpus, check_training, describe, readable
-from soundscene.learning.examples import Examples
-from soundscene.learning.fusion import fit_fusion, mean_fusion
 from soundscene.learning.shortcuts import choose_analysis
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.learning.tasks.task import Calibration, Chosen, Task
-from soundscene.model.decisions import Softmax
-from soundscene.model.describer import describer_of
+from soundscene.model.describe.describer import describer_of
 from soundscene.model.model import Model
-from soundscene.model.results import Label
-from soundscene.model.scores import WindowScores
-from soundscene.systems.settings import Recipe, Svm, System
+from soundscene.model.settings import Recipe, Svm, System
+from soundscene.model.verdicts.decisions import Softmax
+from soundscene.model.verdicts.predictions import Label
+from soundscene.model.verdicts.scores import WindowScores
 
 MOST_SVM_WINDOWS = 50_000
 _UNCALIBRATED = (

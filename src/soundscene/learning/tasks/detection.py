@@ -17,16 +17,16 @@ from soundscene.evaluation.trials import trials_of
 from soundscene.learning.corpus import Corpus, check_training, describe, readable
 from soundscene.learning.shortcuts import choose_analysis
 from soundscene.learning.tasks.detector_training import DetectorTraining
-from soundscene.learning.tasks.regions import cut_to_fit, detection_window
+from soundscene.learning.tasks.segmentation import cut_to_fit, detection_window
 from soundscene.learning.tasks.task import Task
-from soundscene.model.analysis import Header
-from soundscene.model.decisions import Sigmoid
-from soundscene.model.describer import Describer, describer_of
+from soundscene.model.describe.analysis import Header
+from soundscene.model.describe.describer import Describer, describer_of
 from soundscene.model.model import Model
-from soundscene.model.results import Label
-from soundscene.model.scores import Steps, WindowScores, mean_steps
-from soundscene.systems.settings import System
-from soundscene.systems.table import SystemLike, as_detector
+from soundscene.model.settings import System
+from soundscene.model.systems import SystemLike, as_detector
+from soundscene.model.verdicts.decisions import Sigmoid
+from soundscene.model.verdicts.predictions import Label
+from soundscene.model.verdicts.scores import Steps, WindowScores, mean_steps
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,21 @@ from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.base.errors import InputError, some
 from soundscene.base.parallel import Workers
 from soundscene.evaluation.trials import Trials, end_to_end, trials_of
-from soundscene.learning.branches import FittedBranch
+from soundscene.learning.calibration import fit_binary_fusion
+from soundscene.learning.classifiers.branch import FittedBranch
+from soundscene.learning.classifiers.examples import Examples
+from soundscene.learning.classifiers.ridge import MARGIN
 from soundscene.learning.corpus import Corpus
-from soundscene.learning.examples import Examples
-from soundscene.learning.fusion import fit_binary_fusion
-from soundscene.learning.ridge import MARGIN
 from soundscene.learning.splits import ALWAYS_TRAINED, inner_folds, with_background
 from soundscene.learning.tasks import thresholds
 from soundscene.learning.tasks.mixtures import make_mixtures, usual_count
 from soundscene.learning.tasks.targets import choose_windows, detector_examples
 from soundscene.learning.tasks.task import Calibration
-from soundscene.model.decisions import RELEASE, Sigmoid
-from soundscene.model.results import BACKGROUND, Label
-from soundscene.model.scores import Steps, mean_steps
+from soundscene.model.settings import Detection, Recipe, System
 from soundscene.model.stages import Fusion, sigmoid
-from soundscene.systems.settings import Detection, Recipe, System
+from soundscene.model.verdicts.decisions import RELEASE, Sigmoid
+from soundscene.model.verdicts.predictions import BACKGROUND, Label
+from soundscene.model.verdicts.scores import Steps, mean_steps
 
 _FOLDS = 3
 _MIXTURES_SHARE = 0.5  # Of the real trials' weight.

@@ -12,9 +12,9 @@ import numpy as np
 from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.base.parallel import Workers
-from soundscene.model.analysis import first_signal
-from soundscene.model.describer import Describer
-from soundscene.model.editing import mixed, normalised
+from soundscene.model.describe.analysis import first_signal
+from soundscene.model.describe.describer import Describer
+from soundscene.model.describe.mixing import mixed, normalised
 
 _PER_WINDOW, _PER_CLASS, _MOST_MIXTURES = 16, 800, 20_000
 _MOST_SOURCES = 600  # In one fold. Their spectrograms are in memory together.

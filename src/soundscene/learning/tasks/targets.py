@@ -12,11 +12,11 @@ import numpy as np
 
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.data.annotations import Annotation
-from soundscene.learning.branches import fit_branch
+from soundscene.learning.classifiers.branch import fit_branch
+from soundscene.learning.classifiers.examples import Examples
 from soundscene.learning.corpus import Corpus
-from soundscene.learning.examples import Examples
 from soundscene.learning.tasks.task import Chosen
-from soundscene.model.results import Label
+from soundscene.model.verdicts.predictions import Label
 
 _LEAST_SHARE = 0.1  # Of a window, that an event must cover.
 _MOST_WINDOWS, _MOST_WINDOWS_TO_SEARCH = 12_000, 2400

@@ -10,16 +10,16 @@ from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
 from soundscene.evaluation.classifier_result import Evaluation
 from soundscene.evaluation.detector_result import DetectionEvaluation
-from soundscene.learning.branches import FittedBranch
+from soundscene.learning.classifiers.branch import FittedBranch
+from soundscene.learning.classifiers.examples import Examples
 from soundscene.learning.corpus import Corpus
-from soundscene.learning.examples import Examples
-from soundscene.model.decisions import Decision
 from soundscene.model.model import Model
-from soundscene.model.results import Label
-from soundscene.model.scores import WindowScores
+from soundscene.model.settings import Recipe, System
 from soundscene.model.stages import Fusion
-from soundscene.systems.settings import Recipe, System
-from soundscene.systems.table import SystemLike, find_systems
+from soundscene.model.systems import SystemLike, find_systems
+from soundscene.model.verdicts.decisions import Decision
+from soundscene.model.verdicts.predictions import Label
+from soundscene.model.verdicts.scores import WindowScores
 
 AnyEvaluation: TypeAlias = Evaluation | DetectionEvaluation
 

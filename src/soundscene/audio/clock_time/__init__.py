@@ -1,0 +1,1 @@
+"""When a recording began, from its name and its metadata, and in which zone."""

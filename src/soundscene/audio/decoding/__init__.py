@@ -1,0 +1,1 @@
+"""Files as samples, through libsndfile or FFmpeg, with exact times in every container."""

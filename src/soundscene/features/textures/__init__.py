@@ -1,0 +1,1 @@
+"""The default system's descriptors of a spectrogram as an image."""

@@ -1,0 +1,1 @@
+"""Fitting one branch: the preparation of its rows, its classifier and its novelty."""

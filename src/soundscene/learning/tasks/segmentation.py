@@ -1,0 +1,129 @@
+"""A detector's window, and its data cut to suit that window."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, as_excerpt, name_of
+from soundscene.base.arrays import Booleans, Floats
+from soundscene.base.errors import InputError, note
+from soundscene.data.annotations import Annotation, Event
+from soundscene.data.dataset import Dataset
+from soundscene.data.regions import is_region
+from soundscene.model.describe.analysis import SHORTEST_SIGNAL, header_of
+
+_LONGEST_WINDOW = 6.0  # A longer label is taken to say that the sound is somewhere in it.
+_SEARCHING_WINDOW = 2.0
+_BOUT_GAP = 1.0  # Calls of one class that are this close in seconds count as one event.
+# Seconds. Long recordings are described in pieces, by several workers, and sampled in shorter ones.
+_PIECE, _SAMPLED_PIECE = 300.0, 60.0
+MOST_WINDOWS = 120_000  # A row of the default system takes 16 kB.
+
+
+def detection_window(dataset: Dataset, seconds: Sequence[float]) -> float:
+    """The length of the shorter labelled sounds: their lower quartile, rounded up to a second."""
+    timed, untimed = list[float](), list[float]()
+    for own, length in zip(dataset.annotations, seconds, strict=True):
+        (timed if own.is_timed else untimed).extend(
+            min(bout, length) for bout in _bouts(own.events)
+        )
+    lengths = timed or untimed or [_SEARCHING_WINDOW]
+    usual = float(np.quantile(lengths, 0.25))
+    if usual > _LONGEST_WINDOW:
+        return _LONGEST_WINDOW if timed else _SEARCHING_WINDOW
+    return max(SHORTEST_SIGNAL, min(float(math.ceil(usual - 0.05)), max(lengths)))
+
+
+def cut_to_fit(
+    dataset: Dataset, seconds: Sequence[float], window: float, hop: float
+) -> tuple[Dataset, tuple[str, ...]]:
+    """Clips of a workable length, sampled if their windows would not fit in memory, and a caveat.
+
+    The hop is never widened instead, as that would train and test another detector.
+    """
+    piece = _PIECE if _windows_in(seconds, window, hop).sum() <= MOST_WINDOWS else _SAMPLED_PIECE
+    pieces = [
+        (index, *one)
+        for index, own in enumerate(zip(dataset.clips, dataset.annotations, seconds, strict=True))
+        for one in _pieces(*own, window, piece)
+    ]
+    indices, clips, annotations, lengths = map(list, zip(*pieces, strict=True))
+    cut = replace(dataset.subset(indices), clips=clips, labels=[one.labels for one in annotations])
+    windows = _windows_in(lengths, window, hop)
+    if windows.sum() <= MOST_WINDOWS:
+        return cut, ()
+    has_class = np.array([bool(one.events) for one in annotations])
+    kept = _sample(cut.members()[:, : len(cut.class_counts())], windows)
+    labelled, quiet = (kept[own].mean() if own.any() else 1 for own in (has_class, ~has_class))
+    shares = f"an even {labelled:.0%} of the labelled sound and {quiet:.0%} of the background"
+    note(f"there is more sound than is needed: {shares} is used")
+    caveat = f"The figures are from {shares}. Precision depends on that mix; false alarms do not."
+    return cut.subset(np.flatnonzero(kept)), (caveat,)
+
+
+def _windows_in(seconds: Sequence[float], window: float, hop: float) -> Floats:
+    windows: Floats = 1 + np.ceil(np.maximum(np.subtract(seconds, window), 0) / hop)
+    return windows
+
+
+def _sample(members: Booleans, windows: Floats) -> Booleans:
+    """Evenly spaced pieces of each class, the rarest first, and then of the background.
+
+    The classes share half of the room, or whatever more the background leaves.
+    """
+    is_quiet, kept = members.sum(axis=1) == 0, np.zeros(len(windows), bool)
+
+    def keep(own: Booleans, room: float) -> None:
+        share = np.clip(room / max(1, windows[own].sum()), 1e-9, 1)
+        kept[np.diff(np.ceil(share * own.cumsum()), prepend=0) > 0] = True
+
+    for_classes = max(MOST_WINDOWS / 2, MOST_WINDOWS - windows[is_quiet].sum())
+    for done, index in enumerate(np.argsort(windows @ members)):
+        keep(members[:, index], (for_classes - windows[kept].sum()) / (members.shape[1] - done))
+    keep(is_quiet, MOST_WINDOWS - windows[kept].sum())
+    return kept
+
+
+def _bouts(events: Sequence[Event]) -> Iterator[float]:
+    """The length of each bout: a run of one class's events with only short gaps."""
+    spans: defaultdict[object, list[list[float]]] = defaultdict(list)
+    for start, end, label in sorted(events):
+        if (own := spans[label]) and start < own[-1][1] + _BOUT_GAP:
+            own[-1][1] = max(own[-1][1], end)
+        else:
+            own.append([start, end])
+    return (end - start for own in spans.values() for start, end in own)
+
+
+def _pieces(
+    clip: Clip, own: Annotation, seconds: float, window: float, piece: float
+) -> Iterator[tuple[Clip, Annotation, float]]:
+    if is_region(clip) and seconds < window and own.events:
+        yield _widened(clip, seconds, window), own, window
+        return
+    offset = clip.start if isinstance(clip, Excerpt) else 0.0
+    if late := [event.start for event in own.events if event.start >= offset + seconds]:
+        note(f"{name_of(clip)}: ends before its label at {late[0]:g} s; times are in seconds")
+        own = own.during(0, offset + seconds)
+    count, is_weak = round(seconds / max(piece, 4 * window)), own.events and not own.is_timed
+    if count < 2 or is_weak or isinstance(clip, Audio | Spectrogram):
+        yield clip, own, seconds
+        return
+    whole, length = as_excerpt(clip), round(seconds / count)
+    for number in range(count):
+        start = offset + number * length
+        end = start + length if number < count - 1 else whole.end
+        yield replace(whole, start=start, end=end), own.during(start, end or math.inf), length
+
+
+def _widened(region: Excerpt, seconds: float, window: float) -> Excerpt:
+    """A brief region, extended to one window with the sound around it."""
+    try:
+        length = header_of(replace(region, start=0.0, end=None)).seconds
+    except InputError:
+        return region  # It is reported when it is described.
+    start = max(0.0, min(region.start - (window - seconds) / 2, length - window))
+    return replace(region, start=start, end=min(start + window, length))

@@ -1,0 +1,1 @@
+"""From a clip to rows of descriptors: windows, front ends and their views."""

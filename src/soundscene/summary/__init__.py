@@ -1,1 +1,0 @@
-"""What was heard at each site in each interval of clock time."""

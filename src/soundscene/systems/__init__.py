@@ -1,1 +1,0 @@
-"""The table of systems and their settings, as plain data."""

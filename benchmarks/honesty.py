@@ -20,8 +20,8 @@ from benchmarks.running import run_parts, table
 from soundscene import Audio
 from soundscene.base.arrays import Floats
 from soundscene.data.dataset import Dataset
-from soundscene.learning.grouping import find_recordings
-from soundscene.learning.signatures import Signature
+from soundscene.learning.leakage.grouping import find_recordings
+from soundscene.learning.leakage.signatures import Signature
 
 RATE = 44_100
 STEADY = ("Rain", "Sea", "Helicopter", "Chainsaw", "Fire")

@@ -14,9 +14,9 @@ from soundscene import Audio, SceneDetector
 from soundscene.data.dataset import Dataset
 from soundscene.features.mel import log_mel, mel_edges
 from soundscene.features.signature import background_signature
-from soundscene.learning import grouping
-from soundscene.learning.grouping import find_recordings
-from soundscene.learning.signatures import Signature
+from soundscene.learning.leakage import grouping
+from soundscene.learning.leakage.grouping import find_recordings
+from soundscene.learning.leakage.signatures import Signature
 
 
 def groups_by_clip(result, clips):

@@ -12,7 +12,7 @@ from soundscene.audio.clips import rest_of
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
 from soundscene.learning.band_profile import window_pairs
-from soundscene.learning.fingerprints import window_hash
+from soundscene.learning.leakage.hashes import window_hash
 from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.learning.tasks.classification import Classification
 from soundscene.learning.trainer import Trainer

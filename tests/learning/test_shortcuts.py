@@ -11,7 +11,7 @@ from support import RATE, scenes, sound, tone
 import soundscene
 from soundscene import Audio, InputError, Note, SceneClassifier
 from soundscene.features.bandwidth import bandwidth_of
-from soundscene.learning.shortcuts import fair_limit, is_decisive
+from soundscene.learning.leakage.limits import fair_limit, is_decisive
 
 WIDE = 44_100
 

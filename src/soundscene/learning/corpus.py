@@ -17,10 +17,10 @@ from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
 from soundscene.features.front_ends import WIDE_MEL
-from soundscene.learning.fingerprints import clip_hashes, window_hash
-from soundscene.learning.grouping import Groups, find_recordings
-from soundscene.learning.shortcuts import most_typical
-from soundscene.learning.signatures import Signature, SignatureBuilder
+from soundscene.learning.leakage.grouping import Groups, find_recordings
+from soundscene.learning.leakage.hashes import clip_hashes, window_hash
+from soundscene.learning.leakage.shortcuts import most_typical
+from soundscene.learning.leakage.signatures import Signature, SignatureBuilder
 from soundscene.model.chain import Scores
 from soundscene.model.describe.analysis import Analysis, Header, read_headers
 from soundscene.model.describe.describer import (

@@ -16,7 +16,7 @@ from soundscene.base.wording import counted
 from soundscene.data.dataset import Dataset, Fold, dataset_of
 from soundscene.data.regions import Unlabelled
 from soundscene.learning.corpus import Corpus
-from soundscene.learning.fingerprints import group_hash, window_hash
+from soundscene.learning.leakage.hashes import group_hash, window_hash
 from soundscene.learning.outer_folds import Split, split_of
 from soundscene.learning.tasks.choice import choose_task, task_of
 from soundscene.learning.tasks.task import AnyEvaluation

@@ -17,7 +17,7 @@ from soundscene.learning.classifiers.examples import Examples
 from soundscene.learning.classifiers.preparation import prepare
 from soundscene.learning.classifiers.ridge import fit_margins
 from soundscene.learning.coverage import cover, directions, outliers, similarities
-from soundscene.learning.shortcuts import choose_analysis
+from soundscene.learning.leakage.shortcuts import choose_analysis
 from soundscene.learning.splits import balanced_weights
 from soundscene.model.describe.analysis import Analysis, read_headers
 from soundscene.model.describe.describer import Describer

@@ -12,7 +12,7 @@ from soundscene.learning.band_profile import band_profile
 from soundscene.learning.classifiers.branch import FittedBranch, fit_branch, grid_of
 from soundscene.learning.classifiers.familiarity import fit_familiarity
 from soundscene.learning.corpus import Corpus
-from soundscene.learning.fingerprints import group_hash
+from soundscene.learning.leakage.hashes import group_hash
 from soundscene.learning.splits import ALWAYS_TRAINED
 from soundscene.model.chain import Familiarity, stacked
 from soundscene.model.file.provenance import Training

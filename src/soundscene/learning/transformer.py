@@ -13,7 +13,7 @@ from soundscene.base.arrays import Floats
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
 from soundscene.learning.estimators import ClipEstimator
-from soundscene.learning.shortcuts import choose_analysis
+from soundscene.learning.leakage.shortcuts import choose_analysis
 from soundscene.model.describe.analysis import read_headers
 from soundscene.model.describe.describer import Describer, check_widths, descriptor_columns
 from soundscene.model.describe.extract import mean_rows

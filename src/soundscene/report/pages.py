@@ -17,7 +17,7 @@ from soundscene.audio.clips import Clip
 from soundscene.base.arrays import Floats
 from soundscene.base.wording import decimal, duration, percent, shortened
 from soundscene.evaluation.result import Result, differences
-from soundscene.learning.fingerprints import was_trained_on
+from soundscene.learning.leakage.hashes import was_trained_on
 from soundscene.model.explain import explain
 from soundscene.model.model import Model
 from soundscene.model.systems import settings_of, steps_of

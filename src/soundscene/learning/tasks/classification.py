@@ -17,7 +17,7 @@ from soundscene.learning.calibration import fit_fusion, mean_fusion
 from soundscene.learning.classifiers.branch import FittedBranch
 from soundscene.learning.classifiers.examples import Examples
 from soundscene.learning.corpus import Corpus, check_training, describe, readable
-from soundscene.learning.shortcuts import choose_analysis
+from soundscene.learning.leakage.shortcuts import choose_analysis
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.learning.tasks.task import Calibration, Chosen, Task
 from soundscene.model.describe.describer import describer_of

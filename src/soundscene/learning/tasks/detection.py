@@ -15,7 +15,7 @@ from soundscene.data.regions import Unlabelled, is_region
 from soundscene.evaluation.detector_result import DetectionEvaluation, Tested
 from soundscene.evaluation.trials import trials_of
 from soundscene.learning.corpus import Corpus, check_training, describe, readable
-from soundscene.learning.shortcuts import choose_analysis
+from soundscene.learning.leakage.shortcuts import choose_analysis
 from soundscene.learning.tasks.detector_training import DetectorTraining
 from soundscene.learning.tasks.segmentation import cut_to_fit, detection_window
 from soundscene.learning.tasks.task import Task

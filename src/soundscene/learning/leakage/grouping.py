@@ -12,9 +12,9 @@ import numpy as np
 from soundscene.audio.clips import path_of
 from soundscene.base.arrays import Booleans, Floats, Integers
 from soundscene.data.dataset import Dataset
-from soundscene.learning.contradictions import note_contradictions
-from soundscene.learning.copies import find_copies
-from soundscene.learning.signatures import Signature
+from soundscene.learning.leakage.contradictions import note_contradictions
+from soundscene.learning.leakage.duplicates import find_duplicates
+from soundscene.learning.leakage.signatures import Signature
 from soundscene.model.stages import squared_distances
 from soundscene.numerics.components import components, shared_keys
 
@@ -53,7 +53,7 @@ def find_recordings(
     if not len(heard):
         return Groups(components(count, links))
     own = [signature for index in heard if (signature := signatures[index])]
-    found = find_copies([signature.fingerprint for signature in own])
+    found = find_duplicates([signature.fingerprint for signature in own])
     note_contradictions(dataset.subset(heard), [hashes[i][0] for i in heard], own, found)
     links.append(heard[np.array([copy.clips for copy in found], np.intp).reshape(-1, 2)])
     numbers = components(count, links)

@@ -24,7 +24,7 @@ _MOST_SORTED, _MOST_ORDERS = 2**26, 8
 _BATCH = 2**20
 
 
-class Copy(NamedTuple):
+class Duplicate(NamedTuple):
     """Two clips with the same sound for so many `frames`, after the `skipped` frames of each."""
 
     clips: Sequence[int]
@@ -32,7 +32,7 @@ class Copy(NamedTuple):
     frames: int
 
 
-def find_copies(fingerprints: Sequence[Integers]) -> list[Copy]:
+def find_duplicates(fingerprints: Sequence[Integers]) -> list[Duplicate]:
     """Enough pairs to link all the copies of each sound."""
     frames = np.concatenate(fingerprints)
     edges = np.cumsum([0, *map(len, fingerprints)])
@@ -51,7 +51,7 @@ def find_copies(fingerprints: Sequence[Integers]) -> list[Copy]:
     totals = np.array([np.bitwise_count(one).sum() for one in fingerprints])
     is_copy = agreed > np.maximum(_SIMILARITY * signs, _SIGNIFICANCE * np.sqrt(signs))
     is_copy &= signs >= _LEAST_SHARED * totals[clips].min(axis=1)
-    return list(map(Copy, *(own[is_copy].tolist() for own in (clips, skipped, lengths))))
+    return list(map(Duplicate, *(own[is_copy].tolist() for own in (clips, skipped, lengths))))
 
 
 def _alike_frames(frames: Integers) -> Iterator[Integers]:

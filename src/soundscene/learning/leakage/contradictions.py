@@ -7,8 +7,8 @@ from soundscene.audio.clips import name_of, path_of
 from soundscene.base.errors import note, some
 from soundscene.data.annotations import Annotation
 from soundscene.data.dataset import Dataset
-from soundscene.learning.copies import Copy
-from soundscene.learning.signatures import Signature
+from soundscene.learning.leakage.duplicates import Duplicate
+from soundscene.learning.leakage.signatures import Signature
 from soundscene.model.verdicts.predictions import BACKGROUND, Label
 from soundscene.numerics.components import shared_keys
 
@@ -23,11 +23,14 @@ class _Claim(NamedTuple):
 
 
 def note_contradictions(
-    dataset: Dataset, hashes: Sequence[int], signatures: Sequence[Signature], copies: Sequence[Copy]
+    dataset: Dataset,
+    hashes: Sequence[int],
+    signatures: Sequence[Signature],
+    copies: Sequence[Duplicate],
 ) -> None:
     """Name the identical clips and the `copies` whose labels cannot both be right."""
     identical = [
-        Copy((first, later), (0, 0), len(signatures[first].fingerprint))
+        Duplicate((first, later), (0, 0), len(signatures[first].fingerprint))
         for later, first in shared_keys(zip(hashes, strict=True)).tolist()
         if first != later
     ]
@@ -41,13 +44,13 @@ def note_contradictions(
         )
 
 
-def _is_one_file(dataset: Dataset, copy: Copy) -> bool:
+def _is_one_file(dataset: Dataset, copy: Duplicate) -> bool:
     first, second = (path_of(dataset.clips[index]) for index in copy.clips)
     return first is not None and first == second
 
 
 def _contradictions(
-    dataset: Dataset, signatures: Sequence[Signature], copies: Sequence[Copy]
+    dataset: Dataset, signatures: Sequence[Signature], copies: Sequence[Duplicate]
 ) -> Iterator[tuple[frozenset[int], str]]:
     for clips, skipped, frames in copies:
         first, second = claims = [

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from soundscene.audio.clips import Audio
-from soundscene.base.errors import UsageError
+from soundscene import Audio, UsageError
 from soundscene.data.dataset import dataset_of
 
 CLIPS = ["a.wav", "b.wav", "c.wav", "d.wav"]

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soundscene.audio.clips import Excerpt
-from soundscene.base.errors import Note
+from soundscene import Excerpt, Note
 from soundscene.data.dataset import dataset_of
 
 

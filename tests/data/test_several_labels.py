@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from soundscene.base.errors import Note, UsageError
+from soundscene import Note, UsageError, read_dataset
 from soundscene.data.dataset import dataset_of
-from soundscene.data.read.sources import read_dataset
 
 BOTH = frozenset({"frog", "wren"})
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import next_fast_len
 
-from soundscene.base.errors import UsageError
+from soundscene import UsageError
 from soundscene.features.cqt import POWER_FLOOR, cqt_frequencies, log_cqt
 
 

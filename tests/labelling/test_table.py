@@ -158,7 +158,8 @@ def test_two_servers_lose_none_of_each_other_s_answers(path, windows):
 def test_a_kill_loses_nothing_that_was_saved_and_leaves_no_lock(path, second):
     program = f"""
 from pathlib import Path
-from soundscene.labelling.table import Excerpt, LabelTable
+from soundscene import Excerpt
+from soundscene.labelling.table import LabelTable
 table = LabelTable(Path({str(path)!r}))
 for at in range(10**6):
     table.change({{Excerpt(Path({str(second.path)!r}), at, at + 1): frozenset(["rain"])}})

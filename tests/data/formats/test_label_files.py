@@ -1,6 +1,6 @@
 import pytest
 
-from soundscene.base.errors import InputError, Note
+from soundscene import InputError, Note
 from soundscene.data.formats import cells
 from soundscene.data.formats.label_files import read_label_file
 

@@ -9,11 +9,10 @@ import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soundscene.base.errors import UsageError
+from soundscene import Prediction, Segment, UsageError
 from soundscene.data.formats.cells import csv_line, tab_line
 from soundscene.data.formats.label_files import read_label_file
 from soundscene.data.formats.writers import prediction_lines, segment_lines
-from soundscene.model.verdicts.predictions import Prediction, Segment
 
 CLASSES = ["bus", "park"]
 PREDICTIONS = [

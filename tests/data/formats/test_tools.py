@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from soundscene.base.errors import InputError, Note
+from soundscene import InputError, Note
 from soundscene.data.formats.label_files import read_frame, read_label_file
 
 RAVEN = "Selection\tView\tBegin Time (s)\tEnd Time (s)"

@@ -9,10 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from soundscene.base.errors import InputError
+from soundscene import InputError, read_dataset
 from soundscene.data.read.catalogue import PUBLIC_SETS, Archive, PublicSet
 from soundscene.data.read.download import download
-from soundscene.data.read.sources import read_dataset
 
 
 @pytest.fixture

@@ -1,8 +1,7 @@
 import pytest
 
-from soundscene.base.errors import InputError, Note
+from soundscene import InputError, Note, read_dataset
 from soundscene.data.dataset import dataset_of
-from soundscene.data.read.sources import read_dataset
 
 TUT = [f"audio/a00{n}_0_30.wav\t{'cafe/restaurant' if n % 2 else 'home'}\n" for n in range(4)]
 TUT_FOLDS = {

@@ -1,8 +1,6 @@
 import pytest
 
-from soundscene.audio.clips import Excerpt
-from soundscene.base.errors import InputError, Note, UsageError
-from soundscene.data.read.sources import read_dataset
+from soundscene import Excerpt, InputError, Note, UsageError, read_dataset
 
 RAVEN = "Selection\tView\tBegin Time (s)\tEnd Time (s)\tAnnotation\n1\tSpectrogram 1\t1\t3\tpark\n"
 

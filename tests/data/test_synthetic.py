@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from soundscene.base.errors import UsageError
-from soundscene.data.read.sources import read_dataset
+from soundscene import UsageError, read_dataset
 from soundscene.data.synthetic import SCENES, scene, write_card, write_scenes
 
 

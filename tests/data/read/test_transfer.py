@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from soundscene.base.errors import InputError, Note
+from soundscene import InputError, Note
 from soundscene.data.read.catalogue import Archive
 from soundscene.data.read.download import fetch
 

@@ -13,16 +13,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from soundscene.base.errors import InputError, UsageError
-from soundscene.features.pooling import filter_centres, uniform_filters, unit_columns
-from soundscene.learning.filter_banks import (
+from soundscene import (
     FDAFilterBank,
+    InputError,
     LearnedFilterBank,
     PCAFilterBank,
     UniformFilterBank,
-    discriminant,
-    nonnegative,
+    UsageError,
 )
+from soundscene.features.pooling import filter_centres, uniform_filters, unit_columns
+from soundscene.learning.filter_banks import discriminant, nonnegative
 
 every_bank = pytest.mark.parametrize(
     "bank_type", [LearnedFilterBank, UniformFilterBank, PCAFilterBank, FDAFilterBank]

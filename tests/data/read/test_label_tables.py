@@ -1,9 +1,7 @@
 import pandas as pd
 import pytest
 
-from soundscene.audio.clips import Excerpt
-from soundscene.base.errors import InputError, Note, UsageError
-from soundscene.data.read.sources import read_dataset
+from soundscene import Excerpt, InputError, Note, UsageError, read_dataset
 
 
 @pytest.fixture

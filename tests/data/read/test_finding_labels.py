@@ -4,11 +4,8 @@ import os
 
 import pytest
 
-from soundscene.audio.clips import Excerpt
-from soundscene.base.errors import InputError, Note
+from soundscene import Excerpt, InputError, Note, Prediction, Segment, read_dataset
 from soundscene.data.formats.writers import prediction_lines, segment_lines
-from soundscene.data.read.sources import read_dataset
-from soundscene.model.verdicts.predictions import Prediction, Segment
 
 RAVEN = "Selection\tView\tBegin Time (s)\tEnd Time (s)\tSpecies\n"
 SITES = {"pond": "frog", "wood": "wren"}

@@ -10,8 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from support import RATE, run, scenes, sound, tone
 
 import soundscene
-from soundscene import Audio, SceneDetector
-from soundscene.data.dataset import Dataset
+from soundscene import Audio, Dataset, SceneDetector
 from soundscene.features.mel import log_mel, mel_edges
 from soundscene.features.signature import background_signature
 from soundscene.learning.leakage import grouping

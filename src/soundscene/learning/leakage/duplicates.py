@@ -13,9 +13,9 @@ import numpy as np
 from soundscene.base.arrays import Integers, compiled
 from soundscene.features.signature import FINGERPRINT_BANDS
 
-# Copies agree in their signs by this much, and by so many times the root of their number. In
-# ESC-50, different sounds stay under 0.4, and copies in a poor codec over 0.5.
-_SIMILARITY, _SIGNIFICANCE = 0.4, 12.0
+# Of n signs, duplicates agree in more than 0.38 n + 6 sqrt(n). Copies in a poor codec pass that, and
+# a finch's renditions of one song do not.
+_SIMILARITY, _SIGNIFICANCE = 0.38, 6.0
 _LEAST_SHARED = 0.5  # Of the sound of the clip that has less.
 _LEAST_SIGNS = 8  # In a frame that is sorted.
 # Ever more frames to either side of a pair are compared, while they agree by this much.
@@ -49,7 +49,7 @@ def find_duplicates(fingerprints: Sequence[Integers]) -> list[Duplicate]:
     lengths = (np.diff(edges)[clips] - skipped).min(axis=1)
     agreed, signs = _agreement(frames, edges[clips] + skipped, lengths, 0).T
     totals = np.array([np.bitwise_count(one).sum() for one in fingerprints])
-    is_copy = agreed > np.maximum(_SIMILARITY * signs, _SIGNIFICANCE * np.sqrt(signs))
+    is_copy = agreed > _SIMILARITY * signs + _SIGNIFICANCE * np.sqrt(signs)
     is_copy &= signs >= _LEAST_SHARED * totals[clips].min(axis=1)
     return list(map(Duplicate, *(own[is_copy].tolist() for own in (clips, skipped, lengths))))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from soundscene.audio.clips import Spectrogram
 from soundscene.base.arrays import Floats, Integers
+from soundscene.features.gaps import sound_frames
 from soundscene.features.signature import background_signature, fingerprint, fingerprint_bands
 from soundscene.features.textures.views import slower
 
@@ -27,12 +28,14 @@ class SignatureBuilder:
 
     def __init__(self) -> None:
         self._backgrounds: list[tuple[Floats, float]] = []
+        self._weights: list[int] = []
         self._power: list[Floats] = []
         self._start, self._frame_rate, self._frames = 0.0, _FRAME_RATE, 0
 
     def add(self, window: Spectrogram, start: float, end: float) -> None:
         """Take the window from `start` to `end` seconds, which may be repeated past its end."""
         self._backgrounds.append(background_signature(window.log_power))
+        self._weights.append(int(sound_frames(window.log_power).sum()))
         factor = max(1, round(window.frame_rate / _FRAME_RATE))
         power = slower(fingerprint_bands(window.log_power, window.frequencies), factor)
         if not self._power:
@@ -47,6 +50,9 @@ class SignatureBuilder:
         """The clip's signature, or None if it had no window."""
         if not self._power:
             return None
-        background, halves = (np.mean(own, axis=0) for own in zip(*self._backgrounds, strict=True))
+        background, halves = (
+            np.average(own, 0, self._weights).astype(np.float32)
+            for own in zip(*self._backgrounds, strict=True)
+        )
         frames = fingerprint(np.hstack(self._power))
         return Signature(background, float(halves), frames, self._start, self._frame_rate)

@@ -105,7 +105,9 @@ def test_padding_counts_only_where_it_sets_a_class_apart_by_itself(padded_of_20,
 
 @pytest.mark.parametrize("cut", [lambda x: x[:6400], lambda x: np.r_[x[:6400], 0 * x]])
 def test_short_and_long_clips_of_one_source_keep_their_band(recwarn, cut):
-    sources = [soxr.resample(sound("traffic", 2, WIDE, seed), WIDE, RATE) for seed in range(24)]
+    # A loud hum makes a click wherever it is cut, which would hide the cutoff at 4 kHz.
+    hisses = np.random.default_rng(0).normal(0, 1e-3, (24, 16_000))
+    sources = [soxr.resample(x, 8000, RATE) + tone(61 + n / 20, 2) for n, x in enumerate(hisses)]
     clips = [Audio(cut(x) if number % 2 else x, RATE) for number, x in enumerate(sources)]
     detector = soundscene.SceneDetector("logmel", settings={"mixtures": 0}).fit(clips, [0, 1] * 12)
     assert detector.model_.analysis.highest == pytest.approx(7256, abs=1)

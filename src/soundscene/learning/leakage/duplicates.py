@@ -13,8 +13,8 @@ import numpy as np
 from soundscene.base.arrays import Integers, compiled
 from soundscene.features.signature import FINGERPRINT_BANDS
 
-# Of n signs, duplicates agree in more than 0.38 n + 6 sqrt(n). Copies in a poor codec pass that, and
-# a finch's renditions of one song do not.
+# Of n signs, duplicates agree in more than 0.38 n + 6 sqrt(n). Copies in a poor codec pass that,
+# and a finch's renditions of one song do not.
 _SIMILARITY, _SIGNIFICANCE = 0.38, 6.0
 _LEAST_SHARED = 0.5  # Of the sound of the clip that has less.
 _LEAST_SIGNS = 8  # In a frame that is sorted.

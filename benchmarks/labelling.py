@@ -24,7 +24,7 @@ from benchmarks import data
 from benchmarks.running import SOUNDSCENE, run_parts, table
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
-from soundscene.labelling.desk import SCREEN
+from soundscene.labelling.session import SCREEN
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.outer_folds import split_of
 from soundscene.learning.suggest import Candidates

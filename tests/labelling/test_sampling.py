@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 from soundscene.base.parallel import Workers
-from soundscene.labelling import pool, sampling
-from soundscene.labelling.sampling import draw_windows
-from soundscene.labelling.sitting import open_desk
+from soundscene.labelling import candidates
+from soundscene.labelling.candidates import draw_windows
+from soundscene.labelling.session import Session
 from soundscene.model.systems import find_system
 
 
@@ -31,8 +31,10 @@ def test_each_whole_window_comes_once(tmp_path, seconds, spans):
 def test_a_sample_follows_the_hours_and_opens_only_what_it_draws(tmp_path, monkeypatch):
     files = [write(tmp_path / f"{number}.wav", 5) for number in range(300)]
     files += [write(tmp_path / "night.wav", 1500), write(tmp_path / "day.wav", 3000)]
-    opened, header_of = [], sampling.header_of
-    monkeypatch.setattr(sampling, "header_of", lambda file: opened.append(file) or header_of(file))
+    opened, header_of = [], candidates.header_of
+    monkeypatch.setattr(
+        candidates, "header_of", lambda file: opened.append(file) or header_of(file)
+    )
     windows = list(islice(draw_windows(files, 5, 0, pytest.fail), 200))
     counts = Counter(window.path.stem for window in windows)
     assert (counts["night"], counts["day"]) == pytest.approx((50, 100), rel=0.15)
@@ -49,12 +51,12 @@ def test_a_bad_file_is_reported_and_costs_no_other(tmp_path):
 
 
 def test_the_sample_grows_to_its_limit_and_windows_keep_their_numbers(card, monkeypatch):
-    monkeypatch.setattr(pool, "_MOST_FIRST", 8)
-    monkeypatch.setattr(pool, "MOST_CANDIDATES", 20)
+    monkeypatch.setattr(candidates, "_MOST_FIRST", 8)
+    monkeypatch.setattr(candidates, "MOST_CANDIDATES", 20)
     system = find_system("default", {"window": 1})
-    desk = open_desk(sorted(card.iterdir()), card / "labels.csv", system, Workers())
-    samples = [desk.sample.windows]
-    while desk.pool.can_grow:
-        desk.pool.grow([], Workers())
-        samples.append(desk.sample.windows)
+    session = Session(sorted(card.iterdir()), card / "labels.csv", system, Workers())
+    samples = [session.sample.windows]
+    while session.pool.can_grow:
+        session.pool.grow([], Workers())
+        samples.append(session.sample.windows)
     assert samples == [samples[-1][:size] for size in (8, 16, 20)]

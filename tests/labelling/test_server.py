@@ -20,7 +20,7 @@ from soundscene.audio.clock_time.zones import Zones
 from soundscene.base.parallel import Workers
 from soundscene.data.read.audio_files import audio_files
 from soundscene.labelling.server import create_app, listen
-from soundscene.labelling.sitting import sitting
+from soundscene.labelling.session import Session
 from soundscene.model.systems import find_system
 
 OWN = {"Origin": "http://localhost"}
@@ -29,9 +29,9 @@ OWN = {"Origin": "http://localhost"}
 class Page:
     """Asks as the page does."""
 
-    def __init__(self, desk, view):
-        self.desk, self.view = desk, view
-        self.client = create_app(desk, view, "token").test_client()
+    def __init__(self, session):
+        self.session = session
+        self.client = create_app(session, Zones(), "token").test_client()
 
     def state(self):
         return self.client.get("/token/state").json
@@ -68,9 +68,9 @@ def table(card):
 @pytest.fixture
 def open_page(card, table):
     def opened(paths=(card,), settings=(("window", 1),), channel=None):
-        system, zones = find_system("default", dict(settings)), Zones()
-        sat = sitting(audio_files(paths), table, system, Workers(), channel, zones, 0)
-        return Page(*stack.enter_context(sat))
+        system = find_system("default", dict(settings))
+        session = Session(audio_files(paths), table, system, Workers(), channel)
+        return Page(stack.enter_context(session))
 
     with warnings.catch_warnings(action="ignore", category=soundscene.Note), ExitStack() as stack:
         yield opened
@@ -253,7 +253,7 @@ def test_a_wrong_request_is_explained_and_changes_nothing(page, table):
 
 
 def test_each_run_listens_on_loopback_with_a_token_of_its_own(page):
-    (one, first), (other, second) = (listen(page.desk, page.view, 0) for _ in range(2))
+    (one, first), (other, second) = (listen(page.session, Zones(), 0) for _ in range(2))
     with one, other:
         assert one.socket.getsockname()[0] == "127.0.0.1"
         assert first.split("/")[3] != second.split("/")[3]

@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 
 from soundscene import Excerpt, InputError, UsageError, read_dataset
 from soundscene.data.dataset import classes_in
-from soundscene.labelling.names import check_readable, class_name
-from soundscene.labelling.table import LabelTable
+from soundscene.labelling.table import LabelTable, check_readable, class_name
 
 RAIN, BIRDS = frozenset({"rain"}), frozenset({"birds"})
 NAME = "card/rain_20240501_000000.wav"

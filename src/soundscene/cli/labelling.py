@@ -46,22 +46,22 @@ def label(
             raise UsageError(f"{output}: the table's name must end in .csv")
         zones = find_zones(timezone, recorder_timezone, override_zone)
         from soundscene.labelling.server import listen
-        from soundscene.labelling.sitting import sitting
+        from soundscene.labelling.session import Session
         from soundscene.model.systems import find_system
 
         system, files = find_system("default", options.parse_pairs(settings)), audio_files(paths)
-        with sitting(files, output, system, run.workers, channel, zones, seed) as (desk, view):
-            server, address = listen(desk, view, port)
+        with Session(files, output, system, run.workers, channel, seed) as labelling:
+            server, address = listen(labelling, zones, port)
             run.clear_progress()
             say(f"Answers are saved to {output}. Label at this address, and stop with Ctrl-C:")
             run.write([f"{address}\n"])
             if browser and sys.stdout.isatty():
                 launch(address)
             server.serve_forever()  # It returns on Ctrl-C.
-        say(f"{output} has {counted(len(desk.table.labels), 'labelled window')}.")
-        if desk.table.labels:
-            heard_with = [word for setting in settings or () for word in ("--set", setting)]
-            heard_with += ["--channel", str(channel)] if channel else []
-            heard_with += ["--seed", str(seed)] if seed else []
+        say(f"{output} has {counted(len(labelling.table.labels), 'labelled window')}.")
+        if labelling.table.labels:
+            same = [word for setting in settings or () for word in ("--set", setting)]
+            same += ["--channel", str(channel)] if channel else []
+            same += ["--seed", str(seed)] if seed else []
             model = output.with_suffix(".scene")
-            say(f"Next: {text.command_line('train', output, '-o', model, *heard_with)}")
+            say(f"Next: {text.command_line('train', output, '-o', model, *same)}")

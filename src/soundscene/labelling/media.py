@@ -51,10 +51,10 @@ def frequency_marks(analysis: AudioAnalysis) -> dict[int, float]:
 
 def _audio(window: Excerpt, analysis: AudioAnalysis) -> Audio:
     """A window as a model hears it, but not repeated if it is short."""
-    heard = next(analysis.sounds(window))
-    if heard.signal is None:
+    sound = next(analysis.sounds(window))
+    if sound.signal is None:
         raise InputError(f"{window}: is silent")
-    samples = heard.signal.values[: round((heard.end - heard.start) * analysis.rate)]
+    samples = sound.signal.values[: round((sound.end - sound.start) * analysis.rate)]
     return Audio(samples - samples.mean(), analysis.rate)
 
 

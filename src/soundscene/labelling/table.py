@@ -9,15 +9,17 @@ import csv
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
+from unicodedata import normalize
 
 from filelock import FileLock, Timeout
 
 from soundscene.audio.clips import Excerpt
-from soundscene.base.errors import InputError, held_notes
+from soundscene.base.errors import InputError, UsageError, held_notes
 from soundscene.base.files import check_writable, replacing
 from soundscene.data.formats import columns, csv_tables
 from soundscene.data.formats.cells import (
@@ -29,14 +31,13 @@ from soundscene.data.formats.cells import (
     read_sheet,
     rows_of,
 )
-from soundscene.data.formats.entries import row_problem
-from soundscene.data.formats.vocabulary import REST_COLUMN, UNHEARD
+from soundscene.data.formats.entries import NO_LABELS, row_problem, value_of
+from soundscene.data.formats.vocabulary import NOTHING_HEARD, REST_COLUMN, UNHEARD, UNIDENTIFIED
 from soundscene.data.read.class_names import label_sets
 from soundscene.data.read.label_tables import references_of
 from soundscene.data.read.paths.locator import Locator
 from soundscene.data.read.paths.references import Reference
-from soundscene.labelling.names import label_cell
-from soundscene.labelling.sampling import canonical, real_folder
+from soundscene.model.verdicts.predictions import SILENT
 
 # Each window's classes. In a change, None takes a window out of the table.
 Answers: TypeAlias = Mapping[Excerpt, frozenset[str] | None]
@@ -45,6 +46,7 @@ _ROLES = ["path", "start", "end", "label"]
 _HEADER = [*_ROLES, REST_COLUMN]
 _PATIENCE = 10  # Seconds to wait for another server's change.
 _OTHER_TIMES = re.compile("ms|milli")
+_MOST_CHARACTERS = 80
 
 
 class LabelTable:
@@ -57,7 +59,7 @@ class LabelTable:
     def __init__(self, path: Path, folders: Iterable[Path] = ()) -> None:
         check_writable(path)
         self.path = path
-        self._folders = {real_folder(folder.absolute()): folder for folder in folders}
+        self._folders = {_real_folder(folder.absolute()): folder for folder in folders}
         self.labels: dict[Excerpt, frozenset[str]] = {}
         self.problems: list[str] = []
         self.content = b""
@@ -156,7 +158,7 @@ class LabelTable:
                 records[place] = line(header)
         for window, classes in answers.items():
             for number, cells in self._rows.get(window) or [self._new_row(window, header)]:
-                labelled = [*cells[:column], label_cell(classes or set()), *cells[column + 1 :]]
+                labelled = [*cells[:column], _label_cell(classes or set()), *cells[column + 1 :]]
                 record = "" if classes is None else line(labelled)
                 if classes is None and number:
                     self._removed[window] = dict(zip(header, cells, strict=False))
@@ -206,9 +208,51 @@ class LabelTable:
             raise InputError(f"{self.path}: cannot be written: {error.strerror}") from error
 
 
+def canonical(file: Path) -> Path:
+    """One spelling of a file's path, however its folder was reached. It keeps the file's name."""
+    return _real_folder(file.absolute().parent) / file.name
+
+
+@lru_cache(maxsize=1024)
+def _real_folder(folder: Path) -> Path:
+    """An absolute folder without links."""
+    return Path(os.path.realpath(folder))
+
+
 def _records(text: str, delimiter: str) -> list[str]:
     """The text of each row of a table, which may run over several lines."""
     lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     ends = [reader.line_num for _ in reader]
     return ["".join(lines[first:last]) for first, last in zip([0, *ends], ends, strict=False)]
+
+
+def class_name(typed: str) -> str:
+    """A name without stray spaces, and with its accents in one spelling."""
+    name = normalize("NFC", " ".join(typed.split()))
+    if not 0 < len(name) <= _MOST_CHARACTERS or not name.replace("\u200c", "").isprintable():
+        raise UsageError(f"a class needs a name of 1 to {_MOST_CHARACTERS} printable characters")
+    if value_of(name) is None or NOTHING_HEARD.fullmatch(name) or UNIDENTIFIED.fullmatch(name):
+        raise UsageError(f"a table reads {name!r} as an empty cell: choose another name")
+    if name == SILENT:
+        raise UsageError(f"results say {name!r} for digital silence: choose another name")
+    return name
+
+
+def _label_cell(classes: Set[str]) -> str:
+    """Several classes as one cell."""
+    return ";".join(sorted(classes)) or NO_LABELS
+
+
+def check_readable(sets: Iterable[frozenset[str]]) -> None:
+    """Refuse names that would be read as lists, as `frog+wren` is beside `frog` and `wren`."""
+    meant = {_label_cell(classes): classes for classes in sets}
+    with held_notes():
+        read = label_sets(Path(), meant)
+    for cell, classes in meant.items():
+        if read[cell] != classes:
+            name = min(classes - read[cell])
+            raise UsageError(
+                f"a table would read {name!r} as a list of classes: "
+                "choose a name without brackets or any of , ; | + &"
+            )

@@ -1,24 +1,37 @@
 """One labelling session: the screen of windows, and what the user can do with it."""
 
 import threading
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from math import inf
-from typing import NamedTuple
+from pathlib import Path
+from statistics import median_low
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from soundscene.audio.clips import Excerpt
 from soundscene.base.arrays import Booleans
-from soundscene.base.errors import InputError, UsageError
-from soundscene.labelling.names import check_readable, class_name
-from soundscene.labelling.pool import Pool, Sample
-from soundscene.labelling.table import Answers, LabelTable
+from soundscene.base.errors import InputError, UsageError, held_notes
+from soundscene.base.parallel import Workers
+from soundscene.data.read.sources import read_dataset
+from soundscene.labelling.candidates import CandidatePool, Sample
+from soundscene.labelling.table import Answers, LabelTable, check_readable, class_name
+from soundscene.learning.cross_validation import cross_validate
+from soundscene.learning.tasks.choice import choose_task
+from soundscene.model.describe.analysis import LONGEST_WINDOW
+from soundscene.model.file.provenance import Measured
+from soundscene.model.settings import System
 from soundscene.model.verdicts.predictions import BACKGROUND
 
 SCREEN = 12
 # In a search for similar windows, which would otherwise return mostly the window's neighbours.
 _MOST_PER_RECORDING = 3
+_USUAL_WINDOW, _SHORTEST_PAUSE = 5.0, 0.5  # In seconds.
 _SKIPPED = frozenset({"skipped"})
 
 
@@ -39,23 +52,70 @@ class _Step(NamedTuple):
     number: int | None
 
 
-class Desk:
+class Accuracy(NamedTuple):
+    """Held-out scores, whose recall follows `classes`, and how many recordings they rest on."""
+
+    measured: Measured
+    classes: list[str]
+    recordings: int
+
+
+class _StoppedError(Exception):
+    """Unwinds the slow work when the session ends."""
+
+
+class Session:
     """The table, the skipped windows and the screen. Callers hold `lock`.
 
-    Skipped windows are kept in a hidden table of their own, so that `train` never meets them.
-    `changed` is set whenever the table is found to have changed.
+    Skipped windows are kept in a hidden table of their own, so that `train` never meets them. A
+    table that is resumed keeps the length of its windows. Within a `with` block, a thread enlarges
+    the pool and updates `accuracy` while the user listens.
     """
 
-    def __init__(self, table: LabelTable, skips: LabelTable, pool: Pool) -> None:
-        self.table, self.skips, self.pool = table, skips, pool
-        self.lock, self.changed = threading.Lock(), threading.Event()
+    def __init__(
+        self,
+        files: Sequence[Path],
+        path: Path,
+        system: System,
+        workers: Workers,
+        channel: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        folders = {file.parent for file in files}
+        self.table = LabelTable(path, folders)
+        self.skips = LabelTable(path.with_name(f".{path.name}.skipped"), folders)
+        seconds = system.window or _window_of(self.table)
+        self.pool = CandidatePool(files, system, seconds, channel, workers, seed)
+        while self.pool.sample is None and self.pool.can_grow:  # Again, if all was silent.
+            self.pool.grow(self._answered, workers)
+        self.lock = threading.Lock()
         self.screen = Screen([])
         self.classes: list[str] = []  # In order of appearance, so that their keys stay put.
         self.steps: list[_Step] = []
         self.undone: int | None = None
+        self.accuracy: Accuracy | None = None
         self._shown: set[int] = set()
         self._known = b""
+        self._changes = self._changes_measured = 0
+        self._measure = partial(_accuracy_of, path, system, channel, seed)
+        # One core is left for the page.
+        self._workers = replace(workers, n_jobs=1, progress=self._stop_if_asked)
+        self._stop, self._thread = threading.Event(), threading.Thread(target=self._work)
         self.refresh()
+        self.suggest()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join()
+
+    @property
+    def is_measuring(self) -> bool:
+        """Whether the table has answers that `accuracy` does not reflect."""
+        return self._changes_measured < self._changes
 
     @property
     def sample(self) -> Sample:
@@ -70,9 +130,9 @@ class Desk:
         self.skips.refresh()
         if self.table.content != self._known:
             self._known = self.table.content
+            self._changes += 1
             names = (name for own in self.table.labels.values() for name in sorted(own))
             self.classes = list(dict.fromkeys([*self.classes, *names]))
-            self.changed.set()
 
     def clip(self, number: int) -> Excerpt:
         """The sound of a window that has been on show."""
@@ -136,6 +196,10 @@ class Desk:
         self.screen, self.classes, self.undone = step.screen, step.classes, step.number
         self.refresh()
 
+    @property
+    def _answered(self) -> list[Excerpt]:
+        return [*self.table.labels, *self.skips.labels]
+
     def _change(self, labels: Answers, skips: Answers, number: int | None) -> None:
         if any(labels.values()):
             check_readable(filter(None, {**self.table.labels, **labels}.values()))
@@ -154,7 +218,7 @@ class Desk:
 
     def _open(self, sample: Sample) -> Booleans:
         """Which windows are from the recordings given, and touch no answer."""
-        spans = _spans_by_file([*self.table.labels, *self.skips.labels])
+        spans = _spans_by_file(self._answered)
         return np.array(
             [
                 one in self.pool.offered
@@ -162,6 +226,50 @@ class Desk:
                 for one in sample.windows
             ]
         )
+
+    def _work(self) -> None:
+        pause = 0.0
+        with suppress(_StoppedError):
+            while not self._stop.wait(pause):
+                pause = _SHORTEST_PAUSE
+                if self.pool.can_grow:
+                    self.pool.grow(self._answered, self._workers)
+                elif self.is_measuring:
+                    began, changes = time.monotonic(), self._changes
+                    self.pool.include(self.table.labels, self._workers)
+                    self.accuracy, self._changes_measured = self._measure(self._workers), changes
+                    pause = max(pause, time.monotonic() - began)  # So that a laptop stays cool.
+
+    def _stop_if_asked(self, *_: object) -> None:
+        if self._stop.is_set():
+            raise _StoppedError
+
+
+def _accuracy_of(
+    table: Path, system: System, channel: int | None, seed: int, workers: Workers
+) -> Accuracy | None:
+    """The figure that `train` would print. There is none while the recordings are too few."""
+    workers = replace(workers, on_error=lambda error: None)  # The page lists the table's problems.
+    with suppress(InputError), held_notes():
+        dataset = read_dataset(table)
+        if channel:
+            clips = [c if isinstance(c, Excerpt) else Excerpt(str(c)) for c in dataset.clips]
+            dataset = replace(dataset, clips=[replace(c, channel=channel) for c in clips])
+        task = choose_task(dataset := replace(dataset, unlabelled="ignore"))
+        systems = [task.form(system)]
+        corpus = task.describe(dataset, systems, workers, seed)
+        [result] = cross_validate(corpus, systems, workers, seed)
+        classes, recordings = list(map(str, result.classes)), len(set(result.groups.tolist()))
+        return Accuracy(result.measured(result.classes), classes, recordings)
+    return None
+
+
+def _window_of(table: LabelTable) -> float:
+    """The usual length of a table's rows. One from a file's start may be all of a short file."""
+    spans = [(window.start, window.end) for window in table.labels if window.end]
+    inner = [end - start for start, end in spans if start]
+    longest = max((end for _, end in spans), default=_USUAL_WINDOW)
+    return min(median_low(inner) if inner else longest, LONGEST_WINDOW)
 
 
 def _class_meant(typed: str, classes: list[str]) -> str:

@@ -1,18 +1,22 @@
 """The windows that can be suggested: a sample of the archive, which grows while the user works."""
 
-from collections.abc import Iterable, Sequence
+import heapq
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from soundscene.audio.clips import Excerpt
+import numpy as np
+
+from soundscene.audio.clips import Excerpt, size_of
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError
 from soundscene.base.parallel import Workers
 from soundscene.data.read.audio_files import is_file
-from soundscene.labelling.sampling import draw_windows
+from soundscene.labelling.table import canonical
 from soundscene.learning.suggest import (
     MOST_CANDIDATES,
     MOST_SURVEYED,
@@ -20,13 +24,15 @@ from soundscene.learning.suggest import (
     describer_for,
     heard_rows,
 )
-from soundscene.model.describe.analysis import AudioAnalysis
+from soundscene.model.describe.analysis import AudioAnalysis, header_of
 from soundscene.model.settings import System
 
 # Audio samples to analyse before the first screen: 500 windows of 5 s at 48 kHz.
 _FIRST_SAMPLES = 500 * 5 * 48_000
 _FEWEST_FIRST, _MOST_FIRST = 48, 500
 _MOST_WINDOWS_PER_ROW = 12  # A row added by hand may label a whole night.
+# The share of a window that may be missing, since recorders often stop slightly early.
+_SHORTFALL = 0.02
 
 
 class Sample(NamedTuple):
@@ -36,7 +42,7 @@ class Sample(NamedTuple):
     candidates: Candidates
 
 
-class Pool:
+class CandidatePool:
     """Draws and describes windows. One thread adds to it, while any may read `sample`."""
 
     def __init__(
@@ -73,7 +79,7 @@ class Pool:
         return not self.is_whole and self._drawn < MOST_CANDIDATES
 
     def clip(self, window: Excerpt) -> Excerpt:
-        """A window as it is heard: on the chosen channel, and not all of a very long one."""
+        """A window as it is analysed: on the chosen channel, and not all of a very long one."""
         limit = window.start + _MOST_WINDOWS_PER_ROW * self._seconds
         return replace(window, end=min(window.end or limit, limit), channel=self._channel)
 
@@ -107,3 +113,39 @@ class Pool:
                 list(self._rows.values()), self._system, self.analysis, self._seed
             )
             self.sample = Sample(list(self._rows), candidates)
+
+
+def draw_windows(
+    files: Sequence[Path], seconds: float, seed: int, on_error: Callable[[InputError], None]
+) -> Iterator[Excerpt]:
+    """Every window of the files once, ordered so that every prefix is an unbiased sample.
+
+    It is systematic sampling in proportion to size: a file's turn comes every 1 / size, from a
+    random phase, and it gives one of its windows at random.
+    """
+    rng = np.random.default_rng(seed)
+    # A missing or empty file comes first, so that it is reported at once.
+    periods = [1 / size if size else 0.0 for size in map(size_of, files)]
+    turns = list(zip((rng.random(len(files)) * periods).tolist(), range(len(files)), strict=True))
+    heapq.heapify(turns)
+    opened: dict[int, Iterator[Excerpt]] = {}
+    while turns:
+        turn, index = heapq.heappop(turns)
+        try:
+            if index not in opened:
+                opened[index] = _shuffled_windows(files[index], seconds, rng)
+            window = next(opened[index], None)
+        except InputError as error:
+            on_error(error)
+            continue
+        if window:
+            heapq.heappush(turns, (turn + periods[index], index))
+            yield window
+
+
+def _shuffled_windows(file: Path, seconds: float, rng: np.random.Generator) -> Iterator[Excerpt]:
+    """Whole windows, end to end, at hundredths of a second. A shorter file is one window."""
+    length = math.floor(round(100 * header_of(file).seconds, 2)) / 100
+    for slot in rng.permutation(max(1, int(length / seconds + _SHORTFALL))).tolist():
+        start, end = round(slot * seconds, 2), round((slot + 1) * seconds, 2)
+        yield Excerpt(canonical(file), start, min(end, length))

@@ -12,12 +12,12 @@ from .evaluation.detector_result import DetectionEvaluation as DetectionEvaluati
 from .learning.cross_validation import evaluate as evaluate
 from .learning.estimators import SceneClassifier as SceneClassifier
 from .learning.estimators import SceneDetector as SceneDetector
+from .learning.estimators import SceneFeatures as SceneFeatures
 from .learning.filter_banks import FDAFilterBank as FDAFilterBank
 from .learning.filter_banks import LearnedFilterBank as LearnedFilterBank
 from .learning.filter_banks import PCAFilterBank as PCAFilterBank
 from .learning.filter_banks import UniformFilterBank as UniformFilterBank
 from .learning.suggest import suggest as suggest
-from .learning.transformer import SceneFeatures as SceneFeatures
 from .model.describe.extract import extract as extract
 from .model.explain import explain as explain
 from .model.export import export as export

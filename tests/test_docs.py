@@ -34,11 +34,9 @@ def test_the_examples_were_found():
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_the_examples_run(page, demo, tmp_path, request):
+def test_the_examples_run(page, demo, tmp_path):
     folder = shutil.copytree(demo, tmp_path / "demo")
     shell, python = examples(page, "sh"), examples(page, "python")
-    if "esc10" in shell + python:
-        (folder / "esc10").symlink_to(request.getfixturevalue("real_data") / "esc10")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for command in (["bash", "-eo", "pipefail", "-c", shell], [sys.executable, "-c", python]):
         subprocess.run(command, cwd=folder, env=environment, check=True, timeout=400)

@@ -17,7 +17,7 @@ from soundscene.report.summary.intervals import HOUR
 from soundscene.report.summary.page import summary_page
 from soundscene.report.summary.sites import Recording
 from soundscene.report.summary.summarise import Site
-from soundscene.report.summary.totals import Tally
+from soundscene.report.summary.totals import Totals
 
 FIRST_DAY = datetime(2024, 10, 1)
 
@@ -71,9 +71,9 @@ def largest(folder: Path) -> Iterator[str]:
         site = Site(f"{number}" + "<" * 80, FIRST_DAY, FIRST_DAY + hours * HOUR, files=hours)
         for hour in range(hours):
             seconds = dict(zip(own, rng.uniform(0, 360, len(own)).tolist(), strict=True))
-            doubtful = {label: length * rng.random() for label, length in seconds.items()}
-            tally = Tally(3600, sum(doubtful.values()), rng.random(), seconds, doubtful)
-            site.hours[FIRST_DAY + hour * HOUR] = tally
+            unfamiliar = {label: length * rng.random() for label, length in seconds.items()}
+            totals = Totals(3600, sum(unfamiliar.values()), rng.random(), seconds, unfamiliar)
+            site.hours[FIRST_DAY + hour * HOUR] = totals
         for label in own:
             segment = soundscene.Segment(0, 10, label, 1)
             site.examples.offer(Recording(noise, site.name, FIRST_DAY), segment)

@@ -67,15 +67,15 @@ def second_by_second(files, every):
                     own["seconds", label] += 1
                     own["events", label] += second == instant
                     own["unfamiliar"] += not familiar
-                    own["doubtful", label] += not familiar
+                    own["unfamiliar_seconds", label] += not familiar
             instant += length
     return [dict(+own) for own in totals.values()]
 
 
-def totals_of(tally):
-    own = Counter(recorded=tally.recorded, energy=tally.energy, unfamiliar=tally.unfamiliar)
-    for name in ("seconds", "events", "doubtful"):
-        own.update({(name, label): value for label, value in getattr(tally, name).items()})
+def totals_of(totals):
+    own = Counter(recorded=totals.recorded, energy=totals.energy, unfamiliar=totals.unfamiliar)
+    for name in ("seconds", "events", "unfamiliar_seconds"):
+        own.update({(name, label): value for label, value in getattr(totals, name).items()})
     return dict(+own)
 
 
@@ -89,9 +89,9 @@ def test_the_seconds_add_up_as_they_do_one_by_one(zone, moment, drawn, every):
     ]
     with warnings.catch_warnings(action="ignore", category=Note):
         site = site_of(files, f"{every}s")
-    found = [totals_of(tally) for _, tally in sorted(site.intervals.items())]
+    found = [totals_of(totals) for _, totals in sorted(site.intervals.items())]
     assert found == [pytest.approx(own, rel=1e-6) for own in second_by_second(files, every)]
-    recorded = sum(tally.recorded for tally in site.intervals.values())
+    recorded = sum(totals.recorded for totals in site.intervals.values())
     assert recorded + site.repeated == sum(one[0] for _, scenes in files for one in scenes)
 
 
@@ -105,7 +105,7 @@ def test_a_day_has_the_hours_that_the_clock_gives_it(day, hours):
 
 def test_the_repeated_hour_is_two_intervals():
     site = site_of([(datetime(2024, 10, 27, 2, 30, tzinfo=PARIS), [(3600, "a", True, 1.0)])])
-    assert {start.isoformat(): tally.recorded for start, tally in site.intervals.items()} == {
+    assert {start.isoformat(): totals.recorded for start, totals in site.intervals.items()} == {
         "2024-10-27T02:00:00+02:00": 1800,
         "2024-10-27T02:00:00+01:00": 1800,
     }
@@ -113,7 +113,7 @@ def test_the_repeated_hour_is_two_intervals():
 
 def test_a_start_between_seconds_is_split_exactly():
     site = site_of([(datetime(2023, 12, 31, 23, 59, 58, 750_001), [(10, "a", True, 1.0)])], "1w")
-    found = {start.isoformat(): tally.recorded for start, tally in site.intervals.items()}
+    found = {start.isoformat(): totals.recorded for start, totals in site.intervals.items()}
     assert found == pytest.approx(
         {"2023-12-25T00:00:00": 1.249999, "2024-01-01T00:00:00": 8.750001}
     )
@@ -122,14 +122,14 @@ def test_a_start_between_seconds_is_split_exactly():
 def test_levels_are_averaged_as_energy_and_shares_are_of_the_time_recorded():
     scenes = [(10, "a", True, 1e-2)], [(90, "b", True, 1e-8)]
     starts = datetime(2024, 1, 1, 5), datetime(2024, 1, 1, 5, 30)
-    [tally] = site_of(list(zip(starts, scenes, strict=True))).intervals.values()
-    assert (tally.level, tally.share("a")) == pytest.approx((-30, 0.1), abs=1e-3)
+    [totals] = site_of(list(zip(starts, scenes, strict=True))).intervals.values()
+    assert (totals.level, totals.share("a")) == pytest.approx((-30, 0.1), abs=1e-3)
 
 
 def test_a_copy_of_a_file_is_named_and_counted_once():
     with pytest.warns(Note, match=r"^1\.wav: 60 s were left out"):
         site = site_of([(datetime(2024, 1, 1), [(60, "a", True, 1.0)])] * 2)
-    assert [tally.recorded for tally in site.intervals.values()] == [60]
+    assert [totals.recorded for totals in site.intervals.values()] == [60]
 
 
 @pytest.mark.parametrize(
@@ -154,5 +154,5 @@ def test_an_event_at_a_file_s_start_counts_though_the_file_before_ran_a_little_o
         (began, [(60, "a", True, 1e-2)]),
         (began + timedelta(seconds=59.8), [(9, "b", True, 1e-2)]),
     ]
-    [tally] = site_of(files, "1h").intervals.values()
-    assert tally.events == {"a": 1, "b": 1}
+    [totals] = site_of(files, "1h").intervals.values()
+    assert totals.events == {"a": 1, "b": 1}

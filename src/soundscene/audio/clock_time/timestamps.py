@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from soundscene.audio.clock_time.metadata import Metadata, read_metadata
 from soundscene.audio.clock_time.time_text import CERTAIN, YEAR_FIRST, Name, parse_name
-from soundscene.audio.clock_time.zones import Zones, later
+from soundscene.audio.clock_time.zones import ZONE_STEP, Zones, later
 from soundscene.base.errors import note, some
 
 _Say: TypeAlias = Callable[[str], None]
@@ -21,7 +21,6 @@ _Say: TypeAlias = Callable[[str], None]
 # A clock that has lost its battery starts again from one of these years.
 _UNSET_YEARS = (1969, 1970, 1980, 2000)
 _TOLERANCE = timedelta(seconds=2)  # A recorder may name a file just before it starts.
-_ZONE_STEP = timedelta(minutes=15)
 _SERIAL_PREFIX = r"(?:S[45][AU]|SM[AMU]|2M[AMU])\d{5}|[0-9A-F]{16}"
 _TRIGGERED_NAME = r"\d{8}_\d{6}T$"  # An AudioMoth's T.WAV file.
 
@@ -150,7 +149,7 @@ def _start(file: _File, named: datetime | None, is_shared: bool, say: _Say) -> d
     gap = _gap(recorded, named)
     # A name that is off by a zone's offset more likely tells the same time on another clock.
     is_within = (
-        _TOLERANCE < gap < timedelta(days=1) and (gap + _TOLERANCE) % _ZONE_STEP > 2 * _TOLERANCE
+        _TOLERANCE < gap < timedelta(days=1) and (gap + _TOLERANCE) % ZONE_STEP > 2 * _TOLERANCE
     )
     if is_shared or is_within:
         if gap:

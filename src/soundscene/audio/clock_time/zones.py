@@ -9,6 +9,7 @@ from soundscene.base.errors import UsageError
 
 Starts: TypeAlias = Mapping[str, datetime | None]  # When each file began, by its name.
 
+ZONE_STEP = timedelta(minutes=15)  # Offsets, and changes of the clock, are multiples of this.
 _OFFSET = re.compile(r"(?:UTC|GMT)?(?:([+-])(0?\d|1[0-4])(?::?([0-5]\d))?)?", re.IGNORECASE)
 
 

@@ -14,9 +14,9 @@ import numpy as np
 from PIL import Image
 
 from soundscene.base.arrays import Booleans, Floats
-from soundscene.report.summary.totals import Tallies, Tally, total
+from soundscene.report.summary.totals import ByInterval, Totals, summed
 
-Measure: TypeAlias = Callable[[Tally], float]
+Measure: TypeAlias = Callable[[Totals], float]
 
 MOST_DAYS = 732
 _LONGEST_GAP, _ROWS_PER_GAP = 31, 7
@@ -41,20 +41,20 @@ class Hours:
     the last `MOST_DAYS` rows are kept.
     """
 
-    def __init__(self, hours: Tallies) -> None:
+    def __init__(self, hours: ByInterval) -> None:
         by_cell, by_hour = defaultdict(list), defaultdict(list)
-        for start, tally in hours.items():
-            by_cell[start.date(), start.hour].append(tally)
-            by_hour[start.hour].append(tally)
-        self._cells = {cell: total(own) for cell, own in by_cell.items()}
-        self.of_day = [total(by_hour[hour]) if hour in by_hour else None for hour in range(24)]
+        for start, totals in hours.items():
+            by_cell[start.date(), start.hour].append(totals)
+            by_hour[start.hour].append(totals)
+        self._cells = {cell: summed(own) for cell, own in by_cell.items()}
+        self.of_day = [summed(by_hour[hour]) if hour in by_hour else None for hour in range(24)]
         days = _calendar_days(sorted({day for day, _ in self._cells}))
         self.days, self.is_cut = days[-MOST_DAYS:], len(days) > MOST_DAYS
         self.row_pixels = min(max(_CALENDAR_PIXELS // len(self.days), 1), _ROW_PIXELS)
 
     def pattern(self, measure: Measure) -> Floats:
         """A measure for each hour of the day, over all days."""
-        return np.array([measure(tally) if tally else np.nan for tally in self.of_day])
+        return np.array([measure(totals) if totals else np.nan for totals in self.of_day])
 
     def grid(self, measure: Measure) -> Floats:
         """A measure for each day and hour."""

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from soundscene.audio.clock_time.zones import later, with_fixed_offset
+from soundscene.audio.clock_time.zones import ZONE_STEP, later, with_fixed_offset
 from soundscene.base.errors import UsageError
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 _LONGEST = 366 * DAY
-_ZONE_STEP = timedelta(minutes=15)  # Clocks change only on a quarter of an hour.
 _UNITS = {
     "seconds": ("s", "sec", "second"),
     "minutes": ("m", "min", "minute"),
@@ -50,7 +49,7 @@ def pieces(began: datetime, start: float, end: float, every: timedelta) -> Itera
     """
     while start < end:
         now = later(began, start)
-        step = min(length - _since_multiple(now, length) for length in (every, _ZONE_STEP))
+        step = min(length - _since_multiple(now, length) for length in (every, ZONE_STEP))
         stop = min(end, round(start + step.total_seconds(), 6))
         yield Piece(interval_of(now, every), start, stop)
         start = stop

@@ -22,9 +22,8 @@ from soundscene.report.figures import GREY, INK, PALETTE
 from soundscene.report.pages import render
 from soundscene.report.summary import hourly_charts
 from soundscene.report.summary.hourly_charts import Bar, Hours, calendar_png, round_top, stacked
-from soundscene.report.summary.samples import Example
-from soundscene.report.summary.summarise import Site, Summary
-from soundscene.report.summary.totals import Tally, total
+from soundscene.report.summary.summarise import Example, Site, Summary
+from soundscene.report.summary.totals import Totals, summed
 
 _MOST_SITES_LISTED, _MOST_SITES_DETAILED = 500, 30
 _MOST_CARDS, _MOST_CARDS_PER_SITE = 240, 50
@@ -57,7 +56,7 @@ class Card(NamedTuple):
     calendar_top: float
 
 
-class Sample(NamedTuple):
+class Playback(NamedTuple):
     """An example as a page plays it."""
 
     time: datetime
@@ -70,26 +69,29 @@ class SiteView:
     """What the page shows of one site."""
 
     def __init__(self, site: Site, most_cards: int) -> None:
-        self.site, self.whole = site, total(site.hours.values())
+        self.site, self.whole = site, summed(site.hours.values())
         self.hours = Hours(site.hours)
-        self.heard = by_time_heard(self.whole)
-        self.shown = self.heard[:most_cards]
+        self.labels = by_duration(self.whole)
+        self.shown = self.labels[:most_cards]
 
     def cards(self) -> Iterator[Card]:
         """A card for each class that is shown."""
         for label in self.shown:
-            measures = partial(Tally.share, label=label), partial(Tally.doubtful_share, label=label)
-            (shares, doubtful), (grid, doubtful_grid) = (
+            measures = (
+                partial(Totals.share, label=label),
+                partial(Totals.unfamiliar_share, label=label),
+            )
+            (shares, unfamiliar), (grid, unfamiliar_grid) = (
                 map(by, measures) for by in (self.hours.pattern, self.hours.grid)
             )
             # Hours with no signal say nothing about a class, so they are treated as not recorded.
-            grid[self.hours.grid(partial(Tally.share, label=SILENT)) > _ALL] = np.nan
+            grid[self.hours.grid(partial(Totals.share, label=SILENT)) > _ALL] = np.nan
             top, grid_top = round_top(shares), round_top(grid)
             parts: _Parts = {
-                ("familiar", _FAMILIAR): shares - doubtful,
-                ("unfamiliar", _UNFAMILIAR): doubtful,
+                ("familiar", _FAMILIAR): shares - unfamiliar,
+                ("unfamiliar", _UNFAMILIAR): unfamiliar,
             }
-            calendar = calendar_png(grid / grid_top, doubtful_grid > grid / 2)
+            calendar = calendar_png(grid / grid_top, unfamiliar_grid > grid / 2)
             yield Card(label, _layers(parts, top), top, calendar, grid_top)
 
     def day(self, colours: dict[Label, str]) -> tuple[list[Layer], float]:
@@ -99,16 +101,16 @@ class SiteView:
             (label, colour): pattern(partial(_familiar_share, labels=[label]))
             for label, colour in colours.items()
         }
-        others = [label for label in self.heard if label not in colours]
+        others = [label for label in self.labels if label not in colours]
         parts["other sounds", _OTHERS] = pattern(partial(_familiar_share, labels=others))
         parts["unfamiliar sound", _UNFAMILIAR] = pattern(lambda one: one.unfamiliar / one.recorded)
-        parts["no signal", _SILENCE] = pattern(partial(Tally.share, label=SILENT))
+        parts["no signal", _SILENCE] = pattern(partial(Totals.share, label=SILENT))
         top = math.ceil(2 * max(1, np.nanmax(np.sum(list(parts.values()), axis=0)) - 1e-6)) / 2
         return _layers(parts, top), top
 
     def levels(self) -> tuple[list[Layer], int, int]:
         """A mark at each hour's level, and the levels at the foot and the top of the chart."""
-        levels = self.hours.pattern(lambda tally: tally.level)
+        levels = self.hours.pattern(lambda totals: totals.level)
         top = 10 * math.floor(np.nanmax(levels) / 10) + 10
         foot = min(10 * math.ceil(np.nanmin(levels) / 10) - 10, top - 20)
         heights = enumerate((levels - foot) / (top - foot))
@@ -117,7 +119,7 @@ class SiteView:
 
     def coverage(self) -> tuple[bytes, float]:
         """The calendar of the time recorded, and the seconds that its full colour stands for."""
-        seconds = self.hours.grid(lambda tally: tally.recorded)
+        seconds = self.hours.grid(lambda totals: totals.recorded)
         most = min(float(np.nanmax(seconds)), 3600)
         return calendar_png(seconds / most), most
 
@@ -129,31 +131,31 @@ def summary_page(
     detailed, whole = summary.sites[:_MOST_SITES_DETAILED], summary.whole
     most_cards = min(_MOST_CARDS // len(detailed), _MOST_CARDS_PER_SITE)
     views = [SiteView(site, most_cards) for site in detailed]
-    heard = by_time_heard(whole)
+    labels = by_duration(whole)
     return render(
         "summary.html",
         title=title or f"Sound at {some([site.name for site in summary.sites], 3)}",
         summary=summary,
         whole=whole,
-        heard=heard,
-        listed=[(site, total(site.hours.values())) for site in summary.sites[:_MOST_SITES_LISTED]],
+        labels=labels,
+        listed=[(site, summed(site.hours.values())) for site in summary.sites[:_MOST_SITES_LISTED]],
         views=views,
-        colours=dict(zip(heard, _CLASS_COLOURS, strict=False)),
-        samples=_samples(views, channel) if audio else {},
+        colours=dict(zip(labels, _CLASS_COLOURS, strict=False)),
+        playbacks=_playbacks(views, channel) if audio else {},
         silent=SILENT,
         much_unfamiliar=_MUCH_UNFAMILIAR,
         most_days=hourly_charts.MOST_DAYS,
-        by_time_heard=by_time_heard,
+        by_duration=by_duration,
         counted=counted,
         duration=time_text,
         share_text=share_text,
     )
 
 
-def by_time_heard(tally: Tally) -> list[Label]:
+def by_duration(totals: Totals) -> list[Label]:
     """The classes that were heard: the longest first, by their familiar sound before the rest."""
-    heard = [label for label in tally.seconds if label != SILENT]
-    return sorted(heard, key=lambda one: (-_familiar_share(tally, [one]), -tally.share(one)))
+    labels = [label for label in totals.seconds if label != SILENT]
+    return sorted(labels, key=lambda one: (-_familiar_share(totals, [one]), -totals.share(one)))
 
 
 def time_text(seconds: float) -> str:
@@ -172,8 +174,8 @@ def share_text(share: float) -> str:
     return f"{number}\N{NO-BREAK SPACE}%"
 
 
-def _familiar_share(tally: Tally, labels: Iterable[Label]) -> float:
-    return round(sum(tally.share(label) - tally.doubtful_share(label) for label in labels), 12)
+def _familiar_share(totals: Totals, labels: Iterable[Label]) -> float:
+    return round(sum(totals.share(label) - totals.unfamiliar_share(label) for label in labels), 12)
 
 
 def _layers(parts: _Parts, top: float) -> list[Layer]:
@@ -181,7 +183,9 @@ def _layers(parts: _Parts, top: float) -> list[Layer]:
     return [Layer(name, colour, bars) for (name, colour), bars in stacks if bars]
 
 
-def _samples(views: list[SiteView], channel: int | None) -> dict[tuple[str, Label], list[Sample]]:
+def _playbacks(
+    views: list[SiteView], channel: int | None
+) -> dict[tuple[str, Label], list[Playback]]:
     """Examples by site and class. Each card gets one before any gets a second."""
     offered = [
         (turn, rank, view.site.name, label, example)
@@ -189,20 +193,20 @@ def _samples(views: list[SiteView], channel: int | None) -> dict[tuple[str, Labe
         for rank, label in enumerate(view.shown)
         for turn, example in enumerate(view.site.examples.of(label))
     ]
-    samples: dict[tuple[str, Label], list[Sample]] = {}
+    playbacks: dict[tuple[str, Label], list[Playback]] = {}
     for *_, site, label, example in sorted(offered, key=lambda one: one[:2])[:_MOST_EXAMPLES]:
-        if sample := _sample(example, channel):
-            samples.setdefault((site, label), []).append(sample)
-    return samples
+        if playback := _playback(example, channel):
+            playbacks.setdefault((site, label), []).append(playback)
+    return playbacks
 
 
-def _sample(example: Example, channel: int | None) -> Sample | None:
+def _playback(example: Example, channel: int | None) -> Playback | None:
     """The loudest few seconds from the middle of a segment, away from its uncertain ends."""
     segment = example.segment
     margin = max(0, segment.end - segment.start - _SEARCHED_SECONDS) / 2
     middle = Excerpt(example.path, segment.start + margin, segment.end - margin, channel)
     if (sound := loudest_excerpt(middle)) is None:
         return None
-    return Sample(
+    return Playback(
         later(example.began, sound.start), example.path.name, segment.is_unfamiliar, sound.mp3
     )

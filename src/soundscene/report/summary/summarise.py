@@ -1,12 +1,13 @@
 """A summary of recordings by site and interval, made one recording at a time."""
 
 import os
+import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from soundscene.audio.clips import Clip, Excerpt
 from soundscene.audio.clock_time.zones import Zones, find_zones, later, seconds_between
@@ -17,11 +18,43 @@ from soundscene.base.wording import counted
 from soundscene.data.read.audio_files import audio_files
 from soundscene.model.model import Model
 from soundscene.model.timeline import Timeline, timelines
-from soundscene.model.verdicts.predictions import SILENT, Label
+from soundscene.model.verdicts.predictions import SILENT, Label, Segment
 from soundscene.report.summary.intervals import HOUR, interval_length
-from soundscene.report.summary.samples import Examples
 from soundscene.report.summary.sites import Recording, place, site_lines
-from soundscene.report.summary.totals import ROUNDING, Tallies, Tally, tallied, total
+from soundscene.report.summary.totals import ROUNDING, ByInterval, Totals, summed, totals_of
+
+_EXAMPLES_KEPT = 3
+
+
+class Example(NamedTuple):
+    """A segment of a file that `began` then. Those with the lowest random `key` are kept."""
+
+    key: float
+    path: Path
+    began: datetime
+    segment: Segment
+
+
+class Reservoir:
+    """A few random segments of each class, drawn by length to show mistakes at their true rate."""
+
+    def __init__(self) -> None:
+        self._random = random.Random(0)
+        self._kept: dict[Label, list[Example]] = {}
+
+    def offer(self, recording: Recording, segment: Segment) -> None:
+        """Draw a random key for a segment, and keep it if that is among the lowest."""
+        if segment.label == SILENT and not segment.familiar:
+            return
+        key = self._random.expovariate(segment.end - segment.start)
+        kept = self._kept.setdefault(segment.label, [])
+        kept.append(Example(key, recording.path, recording.began, segment))
+        kept.sort(key=lambda example: example.key)
+        del kept[_EXAMPLES_KEPT:]
+
+    def of(self, label: Label) -> list[Example]:
+        """An unbiased sample of the segments that were given a label."""
+        return self._kept.get(label, [])
 
 
 @dataclass
@@ -36,26 +69,26 @@ class Site:
     last: datetime
     files: int = 0
     repeated: float = 0.0
-    intervals: Tallies = field(default_factory=dict)
-    hours: Tallies = field(default_factory=dict)
-    examples: Examples = field(default_factory=Examples)
+    intervals: ByInterval = field(default_factory=dict)
+    hours: ByInterval = field(default_factory=dict)
+    examples: Reservoir = field(default_factory=Reservoir)
 
     @property
     def span(self) -> float:
         """The seconds from the start of the first recording to the end of the last."""
         return seconds_between(self.first, self.last)
 
-    def add(self, recording: Recording, heard: Timeline, every: timedelta) -> float:
+    def add(self, recording: Recording, timeline: Timeline, every: timedelta) -> float:
         """Count a recording that began no sooner than those before. Gives the seconds repeated."""
-        skip = min(max(0.0, seconds_between(recording.began, self.last)), heard.seconds)
+        skip = min(max(0.0, seconds_between(recording.began, self.last)), timeline.seconds)
         self.files += 1
         self.repeated += skip
-        if round(heard.seconds - skip, 3):
-            self.last = later(recording.began, heard.seconds)
-            for tallies, length in ((self.intervals, every), (self.hours, HOUR)):
-                for start, tally in tallied(heard, recording.began, length, skip).items():
-                    tallies.setdefault(start, Tally()).add(tally)
-            for segment in heard.segments:
+        if round(timeline.seconds - skip, 3):
+            self.last = later(recording.began, timeline.seconds)
+            for intervals, length in ((self.intervals, every), (self.hours, HOUR)):
+                for start, totals in totals_of(timeline, recording.began, length, skip).items():
+                    intervals.setdefault(start, Totals()).add(totals)
+            for segment in timeline.segments:
                 if segment.end > skip:
                     self.examples.offer(recording, segment)
         return skip
@@ -74,9 +107,9 @@ class Summary:
         return f"<soundscene.Summary of {intervals} at {counted(len(self.sites), 'site')}>"
 
     @property
-    def whole(self) -> Tally:
+    def whole(self) -> Totals:
         """All sites and times together."""
-        return total(tally for site in self.sites for tally in site.hours.values())
+        return summed(totals for site in self.sites for totals in site.hours.values())
 
     @property
     def labels(self) -> list[Label]:
@@ -92,20 +125,20 @@ class Summary:
         """
         labels, is_detector = self.labels, self.model.is_detector
         for site in self.sites:
-            for start, tally in sorted(site.intervals.items()):
+            for start, totals in sorted(site.intervals.items()):
                 for label in labels:
-                    unfamiliar = round(tally.doubtful.get(label, 0.0), 3)
+                    unfamiliar = round(totals.unfamiliar_seconds.get(label, 0.0), 3)
                     row = {
                         "site": site.name,
                         "start": start.isoformat(),
                         "label": label,
-                        "seconds": round(tally.seconds.get(label, 0.0), 3),
-                        "share": round(tally.share(label), 8),
+                        "seconds": round(totals.seconds.get(label, 0.0), 3),
+                        "share": round(totals.share(label), 8),
                         "unfamiliar_seconds": unfamiliar if self.model.calibrated else None,
-                        "recorded_seconds": round(tally.recorded, 3),
-                        "interval_level_dbfs": round(tally.level, 1),
+                        "recorded_seconds": round(totals.recorded, 3),
+                        "interval_level_dbfs": round(totals.level, 1),
                     }
-                    yield row | {"events": tally.events[label]} if is_detector else row
+                    yield row | {"events": totals.events[label]} if is_detector else row
 
 
 def summarise(
@@ -160,10 +193,10 @@ def by_site(
     """Add up what was heard in each recording, by its index, in the order that `place` gives."""
     sites: dict[str, Site] = {}
     overlapping = []
-    for index, heard in found:
+    for index, timeline in found:
         path, name, began = recordings[index]
         site = sites.setdefault(name, Site(name, began, began))
-        if site.add(recordings[index], heard, every) >= min(ROUNDING, heard.seconds):
+        if site.add(recordings[index], timeline, every) >= min(ROUNDING, timeline.seconds):
             overlapping.append(str(path))
     if not sites:
         raise InputError("there is no file that can be read and placed at a time and a site")

@@ -18,18 +18,18 @@ ROUNDING = 1.0  # Names give whole seconds, so consecutive files may seem to ove
 
 
 @dataclass(slots=True)
-class Tally:
+class Totals:
     """What was heard in `recorded` seconds, of which `unfamiliar` were unlike the training data.
 
-    By label, there are the `seconds`, the part of those that is `doubtful` for being unfamiliar,
-    and the `events` that began. A label that was not heard is left out.
+    By label, there are the `seconds`, the `unfamiliar_seconds` among them, and the `events` that
+    began. A label that was not heard is left out.
     """
 
     recorded: float = 0.0
     unfamiliar: float = 0.0
     energy: float = 0.0
     seconds: dict[Label, float] = field(default_factory=dict)
-    doubtful: dict[Label, float] = field(default_factory=dict)
+    unfamiliar_seconds: dict[Label, float] = field(default_factory=dict)
     events: Counter[Label] = field(default_factory=Counter)
 
     @property
@@ -41,65 +41,68 @@ class Tally:
         """The share of the time recorded in which a label was heard."""
         return self.seconds.get(label, 0.0) / self.recorded
 
-    def doubtful_share(self, label: Label) -> float:
+    def unfamiliar_share(self, label: Label) -> float:
         """The part of that share in which the sound was unfamiliar."""
-        return self.doubtful.get(label, 0.0) / self.recorded
+        return self.unfamiliar_seconds.get(label, 0.0) / self.recorded
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "Totals") -> None:
         """Take in another stretch of time."""
         self.recorded += other.recorded
         self.unfamiliar += other.unfamiliar
         self.energy += other.energy
         self.events.update(other.events)
-        for ours, theirs in ((self.seconds, other.seconds), (self.doubtful, other.doubtful)):
-            for label, seconds in theirs.items():
-                _add(ours, label, seconds)
+        for label, seconds in other.seconds.items():
+            _add(self.seconds, label, seconds)
+        for label, seconds in other.unfamiliar_seconds.items():
+            _add(self.unfamiliar_seconds, label, seconds)
 
 
-Tallies: TypeAlias = dict[datetime, Tally]  # By the time at which each interval began.
+ByInterval: TypeAlias = dict[datetime, Totals]  # By the time at which each interval began.
 
 
-def tallied(heard: Timeline, began: datetime, every: timedelta, skip: float = 0.0) -> Tallies:
+def totals_of(
+    timeline: Timeline, began: datetime, every: timedelta, skip: float = 0.0
+) -> ByInterval:
     """A recording that `began` then, by interval, without its first `skip` seconds.
 
     An event counts in the interval in which it begins, and its seconds where they fall.
     """
-    tallies: Tallies = defaultdict(Tally)
-    cut = list(pieces(began, skip, heard.seconds, every))
-    owners, edges = [tallies[one.interval] for one in cut], [skip, *(one.end for one in cut)]
+    intervals: ByInterval = defaultdict(Totals)
+    cut = list(pieces(began, skip, timeline.seconds, every))
+    owners, edges = [intervals[one.interval] for one in cut], [skip, *(one.end for one in cut)]
 
-    def overlaps(start: float, end: float) -> Iterator[tuple[Tally, float]]:
+    def overlaps(start: float, end: float) -> Iterator[tuple[Totals, float]]:
         first, last = max(bisect_right(edges, start) - 1, 0), min(bisect_left(edges, end), len(cut))
         for index in range(first, last):
             yield owners[index], min(end, edges[index + 1]) - max(start, edges[index])
 
-    seconds = np.minimum(np.arange(len(heard.energies) + 1), heard.seconds)
-    energies = np.diff(np.interp(edges, seconds, np.cumsum([0, *heard.energies])))
-    for tally, piece, energy in zip(owners, cut, energies.tolist(), strict=True):
-        tally.recorded += piece.end - piece.start
-        tally.energy += energy
-    for span in heard.unfamiliar:
-        for tally, length in overlaps(*span):
-            tally.unfamiliar += length
-    for span in heard.silences:
-        for tally, length in overlaps(*span):
-            _add(tally.seconds, SILENT, length)
-    for segment in heard.segments:
+    seconds = np.minimum(np.arange(len(timeline.energies) + 1), timeline.seconds)
+    energies = np.diff(np.interp(edges, seconds, np.cumsum([0, *timeline.energies])))
+    for totals, piece, energy in zip(owners, cut, energies.tolist(), strict=True):
+        totals.recorded += piece.end - piece.start
+        totals.energy += energy
+    for span in timeline.unfamiliar:
+        for totals, length in overlaps(*span):
+            totals.unfamiliar += length
+    for span in timeline.silences:
+        for totals, length in overlaps(*span):
+            _add(totals.seconds, SILENT, length)
+    for segment in timeline.segments:
         is_new = segment.start >= skip or skip < ROUNDING
-        for index, (tally, length) in enumerate(overlaps(segment.start, segment.end)):
-            _add(tally.seconds, segment.label, length)
+        for index, (totals, length) in enumerate(overlaps(segment.start, segment.end)):
+            _add(totals.seconds, segment.label, length)
             if segment.is_unfamiliar:
-                _add(tally.doubtful, segment.label, length)
+                _add(totals.unfamiliar_seconds, segment.label, length)
             if index == 0 and is_new and segment.label != SILENT:
-                tally.events[segment.label] += 1
-    return dict(tallies)
+                totals.events[segment.label] += 1
+    return dict(intervals)
 
 
-def total(tallies: Iterable[Tally]) -> Tally:
+def summed(intervals: Iterable[Totals]) -> Totals:
     """Several stretches of time as one."""
-    whole = Tally()
-    for tally in tallies:
-        whole.add(tally)
+    whole = Totals()
+    for totals in intervals:
+        whole.add(totals)
     return whole
 
 

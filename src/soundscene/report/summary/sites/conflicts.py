@@ -14,11 +14,11 @@ from soundscene.audio.clock_time.timestamps import Timestamp
 from soundscene.audio.reader import open_audio
 from soundscene.base.errors import InputError, held_notes
 from soundscene.model.describe.analysis import header_of
-from soundscene.report.summary.site_folders import Folder, SiteFolder, has_words
+from soundscene.report.summary.sites.folders import Folder, SiteFolder, has_words
 
 
 @dataclass(frozen=True)
-class File:
+class Evidence:
     """What a file shows of its site. It `began` so many seconds after 1970."""
 
     path: Path
@@ -50,17 +50,17 @@ class File:
         return None
 
 
-class Site(NamedTuple):
+class SiteKey(NamedTuple):
     """A folder, and what tells its recorders apart if it has several."""
 
     folder: Folder
     recorder: tuple[str, ...] = ()
 
 
-_Mark: TypeAlias = Callable[[File], Folder | str]
+_Trait: TypeAlias = Callable[[Evidence], Folder | str]
 
 # What can tell recordings apart. A later group is used only if no earlier one does.
-_MARKS: list[list[_Mark]] = [
+_TRAITS: list[list[_Trait]] = [
     [
         lambda file: file.place.tagged,
         lambda file: file.stamp.serial or file.stamp.prefix,
@@ -71,43 +71,47 @@ _MARKS: list[list[_Mark]] = [
 ]
 
 
-def divided(site: Site, files: Sequence[File]) -> Iterator[tuple[Site, Sequence[File]]]:
+def divided(
+    site: SiteKey, files: Sequence[Evidence]
+) -> Iterator[tuple[SiteKey, Sequence[Evidence]]]:
     """The fewest sites that leave no conflict that a name, a folder or a serial number resolves."""
-    if not (marks := _resolving_marks(files)):
+    if not (traits := _resolving_traits(files)):
         yield site, files
         return
-    ways = [_grouped(files, mark) for mark in marks]
-    best = min(ways, key=lambda way: (any(map(_resolving_marks, way.values())), len(way)))
-    for mark, own in best.items():
-        if isinstance(mark, str):
-            yield from divided(site._replace(recorder=(*site.recorder, mark)), own)
+    ways = [_grouped(files, trait) for trait in traits]
+    best = min(ways, key=lambda way: (any(map(_resolving_traits, way.values())), len(way)))
+    for trait, own in best.items():
+        if isinstance(trait, str):
+            yield from divided(site._replace(recorder=(*site.recorder, trait)), own)
         else:
-            yield from divided(site._replace(folder=mark), own)
+            yield from divided(site._replace(folder=trait), own)
 
 
-def numbered_pieces(files: Sequence[File]) -> Iterator[tuple[File, File]]:
+def numbered_pieces(files: Sequence[Evidence]) -> Iterator[tuple[Evidence, Evidence]]:
     """Each file that has another's start and not its sound, with only a number to tell them by."""
-    firsts: dict[tuple[float, str], File] = {}
+    firsts: dict[tuple[float, str], Evidence] = {}
     for file in sorted(files, key=lambda file: file.path):
         first = firsts.setdefault((file.began, file.suffix_words), file)
         if first.stamp.suffix != file.stamp.suffix and not _is_copy(first, file):
             yield file, first
 
 
-def _resolving_marks(files: Sequence[File]) -> list[_Mark]:
-    """The marks that differ between the first two files that cannot be of one site."""
+def _resolving_traits(files: Sequence[Evidence]) -> list[_Trait]:
+    """The traits that differ between the first two files that cannot be of one site."""
     for one, other, may_be_copy in _conflicts(files):
-        for group in _MARKS:
-            marks = [mark for mark in group if mark(one) and mark(other) not in ("", mark(one))]
-            if marks and not (may_be_copy and _is_copy(one, other)):
-                return marks
+        for group in _TRAITS:
+            traits = [
+                trait for trait in group if trait(one) and trait(other) not in ("", trait(one))
+            ]
+            if traits and not (may_be_copy and _is_copy(one, other)):
+                return traits
     return []
 
 
-def _conflicts(files: Sequence[File]) -> Iterator[tuple[File, File, bool]]:
+def _conflicts(files: Sequence[Evidence]) -> Iterator[tuple[Evidence, Evidence, bool]]:
     """Pairs from two recorders or two places, and then pairs that overlap for half of one."""
-    for mark in (lambda file: file.stamp.serial, lambda file: file.place.fix):
-        if len(firsts := [own[0] for key, own in _grouped(files, mark).items() if key]) > 1:
+    for trait in (lambda file: file.stamp.serial, lambda file: file.place.fix):
+        if len(firsts := [own[0] for key, own in _grouped(files, trait).items() if key]) > 1:
             yield firsts[0], firsts[1], False
     named = [file for file in files if has_words(file.stamp.prefix)]
     tagged = [own[0] for own in _grouped(named, lambda file: file.place.tagged).values()]
@@ -116,7 +120,7 @@ def _conflicts(files: Sequence[File]) -> Iterator[tuple[File, File, bool]]:
     )
     if len(set(map(_source, files))) < 2:
         return  # Nothing could divide them, so no file need be opened.
-    running: dict[object, File] = {}
+    running: dict[object, Evidence] = {}
     for file in sorted(files, key=lambda file: file.began):
         running = {
             key: one for key, one in running.items() if one.began + one.seconds >= file.began
@@ -128,16 +132,16 @@ def _conflicts(files: Sequence[File]) -> Iterator[tuple[File, File, bool]]:
         running[_source(file)] = file
 
 
-def _source(file: File) -> tuple[Folder, str, str]:
+def _source(file: Evidence) -> tuple[Folder, str, str]:
     return file.folder, file.stamp.prefix, file.suffix_words
 
 
-def _is_copy(one: File, other: File) -> bool:
+def _is_copy(one: Evidence, other: Evidence) -> bool:
     return one.seconds == other.seconds > 0 and one.samples_hash == other.samples_hash
 
 
-def _grouped(files: Sequence[File], mark: _Mark) -> dict[Folder | str, list[File]]:
+def _grouped(files: Sequence[Evidence], trait: _Trait) -> dict[Folder | str, list[Evidence]]:
     groups = defaultdict(list)
     for file in files:
-        groups[mark(file)].append(file)
+        groups[trait(file)].append(file)
     return groups

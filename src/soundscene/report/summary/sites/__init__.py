@@ -15,8 +15,8 @@ from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
 from soundscene.model.describe.analysis import header_of
-from soundscene.report.summary.site_conflicts import File, Site, divided, numbered_pieces
-from soundscene.report.summary.site_folders import Folder, has_words, site_folders
+from soundscene.report.summary.sites.conflicts import Evidence, SiteKey, divided, numbered_pieces
+from soundscene.report.summary.sites.folders import Folder, has_words, site_folders
 
 
 class Recording(NamedTuple):
@@ -64,7 +64,7 @@ def site_lines(recordings: Sequence[Recording]) -> Iterator[str]:
         yield f"Site {site}: {counted(len(own), 'file')}, {days}, in {some(folders, 2)}"
 
 
-def _with_folders(starts: dict[Path, datetime], stamps: dict[Path, Timestamp]) -> list[File]:
+def _with_folders(starts: dict[Path, datetime], stamps: dict[Path, Timestamp]) -> list[Evidence]:
     parents = {file.parent for file in starts}
     folders = {one: Path(os.path.abspath(one)).parts for one in parents}  # noqa: PTH100 - Links keep their names.
     days = defaultdict(set)
@@ -73,7 +73,7 @@ def _with_folders(starts: dict[Path, datetime], stamps: dict[Path, Timestamp]) -
     places = site_folders(days)
     zone = next((start.tzinfo for start in starts.values() if start.tzinfo), UTC)
     return [
-        File(
+        Evidence(
             file,
             folders[file.parent],
             places[folders[file.parent]],
@@ -84,10 +84,10 @@ def _with_folders(starts: dict[Path, datetime], stamps: dict[Path, Timestamp]) -
     ]
 
 
-def _by_folder(files: list[File], workers: Workers, *, by_files: bool) -> dict[Path, str]:
-    joined, sites = defaultdict(list), dict[Path, Site]()
+def _by_folder(files: list[Evidence], workers: Workers, *, by_files: bool) -> dict[Path, str]:
+    joined, sites = defaultdict(list), dict[Path, SiteKey]()
     for file in files:
-        joined[Site(file.place.site if by_files else file.place.tagged)].append(file)
+        joined[SiteKey(file.place.site if by_files else file.place.tagged)].append(file)
     for whole, within in joined.items():
         for site, own in divided(whole, within) if by_files else [(whole, within)]:
             sites |= dict.fromkeys((file.path for file in own), site)
@@ -107,7 +107,7 @@ def _by_folder(files: list[File], workers: Workers, *, by_files: bool) -> dict[P
     }
 
 
-def _note_tags(files: Sequence[File]) -> None:
+def _note_tags(files: Sequence[Evidence]) -> None:
     """Words after a day's date may be the weather or a place, and only the user knows which."""
     tags = {
         file.place.tagged: str(file.path.parent)

@@ -4,7 +4,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -49,7 +49,10 @@ class Decoder(Protocol):
 
 @dataclass(frozen=True)
 class Source:
-    """An open clip that begins `offset` seconds into its file; `blocks` can be read once."""
+    """An open clip that begins `offset` seconds into its file; `blocks` can be read once.
+
+    The file is `expansion` times longer than life in other programs, which ignore GUANO's `TE`.
+    """
 
     rate: int
     seconds: float | None
@@ -85,11 +88,11 @@ def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Ite
         yield Source(rate, seconds, excerpt.start, _blocks(decoder, rate, excerpt, damage), factor)
 
 
-def expansion_of(path: PathLike) -> float:
-    """How many times longer than life a file is in other programs, which ignore GUANO's `TE`."""
+def file_info(path: PathLike) -> Source:
+    """What a file's header says. One that cannot be read has no rate or length, and no error."""
     with suppress(InputError), open_audio(path, glance=True) as source:
-        return source.expansion
-    return 1.0
+        return replace(source, blocks=iter(()))
+    return Source(0, None, 0.0, iter(()))
 
 
 def _expansion(guano: dict[str, str], rate: int) -> float:

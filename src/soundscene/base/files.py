@@ -54,6 +54,11 @@ def is_stream(path: PathLike) -> bool:
     return is_special or Path(path).parent in (Path("/dev"), Path("/dev/fd"))
 
 
+def absolute_parts(path: PathLike) -> tuple[str, ...]:
+    """The names on a path from its root. Links keep their own names."""
+    return Path(os.path.abspath(path)).parts
+
+
 def clear_drafts(folder: Path) -> None:
     """Delete a folder's drafts, except those that are still being written."""
     for draft in folder.glob(".*.draft"):

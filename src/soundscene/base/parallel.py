@@ -27,7 +27,7 @@ class Workers:
     `n_jobs` is joblib's (-1 for every core). With a Dask `client`, its workers are used.
     `progress(task, done, total)` is called as items finish. Without `on_error`, the first bad
     input stops the batch. Without `processes`, even a long batch stays on threads.
-    `cache` is the folder that `cached_map` may use.
+    `cache` is the folder that `cached_results` may use.
     """
 
     n_jobs: int | None = 1

@@ -1,6 +1,7 @@
 """The commands that apply a model or a front end: predict, timeline, listen, explain, features."""
 
 import io
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -31,7 +32,7 @@ from soundscene.data.formats.writers import (
     segment_lines,
     window_lines,
 )
-from soundscene.data.read.audio_files import audio_files, is_folder
+from soundscene.data.read.audio_files import audio_files
 from soundscene.numerics.dispatch import uncompiled
 
 Result = TypeVar("Result")
@@ -226,7 +227,7 @@ def explain(
         from soundscene.model.model import load
         from soundscene.report.pages import explanation_page
 
-        if file and is_folder(file):
+        if file and os.path.isdir(file):
             raise UsageError(f"{file}: is a folder, but one file is explained at a time")
         page = output_file(output, "report", [model_file, file or model_file], force)
         clip = run.clip(file) if file else None

@@ -1,5 +1,6 @@
 """What every command shares: messages, progress, output and the exit status."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +19,6 @@ from soundscene.base.outputs import OutputFile, user_folder
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted, printable
 from soundscene.cli.options import parse_pairs
-from soundscene.data.read.audio_files import is_file
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -143,7 +143,7 @@ def say(*messages: str) -> None:
 def output_file(path: Path, kind: str, inputs: Sequence[Clip], force: bool) -> OutputFile:
     """Refuse an output that would destroy other work. Not even `force` replaces an input."""
     paths = filter(None, map(path_of, inputs))
-    if is_file(path) and any(is_file(one) and path.samefile(one) for one in paths):
+    if os.path.isfile(path) and any(os.path.isfile(one) and path.samefile(one) for one in paths):
         raise UsageError(f"{path}: is an input, so it cannot be the output too")
     return OutputFile(path, kind, force)
 

@@ -1,6 +1,5 @@
 """The command that adds up what was heard by site and clock time."""
 
-import json
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -13,7 +12,7 @@ from soundscene.base.errors import UsageError
 from soundscene.base.wording import percent
 from soundscene.cli import options, text
 from soundscene.cli.context import load_model, output_file, say, session
-from soundscene.data.formats.cells import csv_line
+from soundscene.data.formats.writers import row_lines
 from soundscene.data.read.audio_files import audio_files
 
 if TYPE_CHECKING:
@@ -89,19 +88,8 @@ def summary(
 
             page.write(summary_page(result, title=title, audio=audio, channel=channel))
             say(f"Saved {report}.")
-        lines = {"table": _table_lines, "csv": _csv_lines, "json": _json_lines}[format]
-        run.write(lines(result), table)
-
-
-def _csv_lines(summary: "Summary") -> Iterator[str]:
-    for index, row in enumerate(summary.rows()):
-        if index == 0:
-            yield csv_line(row)
-        yield csv_line(map(text.cell, row.values()))
-
-
-def _json_lines(summary: "Summary") -> Iterator[str]:
-    return (json.dumps(row) + "\n" for row in summary.rows())
+        lines = _table_lines(result) if format == "table" else row_lines(format, result.rows())
+        run.write(lines, table)
 
 
 def _table_lines(summary: "Summary") -> Iterator[str]:

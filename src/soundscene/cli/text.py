@@ -22,13 +22,6 @@ def columns(rows: Iterable[Sequence[object]]) -> Iterator[str]:
         yield "  ".join(padded).rstrip() + "\n"
 
 
-def cell(value: object) -> str:
-    """A value as the other CSV outputs have it."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else f"{value:.9g}" if isinstance(value, float) else str(value)
-
-
 def prediction_table(results: Iterable[tuple[str, Prediction]]) -> Iterator[str]:
     """A line per file, marked if its sound is unfamiliar."""
 

@@ -125,7 +125,7 @@ def evaluate(
         if thresholds and not model:
             raise UsageError("--threshold needs --model; in training, use --false-alarms")
         from soundscene.cli import evaluation_text
-        from soundscene.data.formats.cells import csv_line
+        from soundscene.data.formats.writers import row_lines
         from soundscene.evaluation.result import find_column, summary_of
         from soundscene.learning.cross_validation import cross_validate, evaluate_model
         from soundscene.learning.tasks.choice import choose_task, task_of
@@ -155,8 +155,7 @@ def evaluate(
         run.write(summary if as_json else evaluation_text.evaluation_details(results, by))
         if predictions:
             rows = [row for result in results for row in result.predictions()]
-            lines = [rows[0], *(map(text.cell, row.values()) for row in rows)]
-            run.write(map(csv_line, lines), table)
+            run.write(row_lines("csv", rows), table)
             say(f"Saved {predictions}.")
         if page:
             from soundscene.report.pages import evaluation_page

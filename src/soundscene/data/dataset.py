@@ -28,8 +28,6 @@ from soundscene.data.groups import Grouping, find_groups
 from soundscene.data.regions import Unlabelled, is_region, recordings_in
 from soundscene.model.verdicts.predictions import BACKGROUND, Label
 
-__all__ = ["Dataset", "Fold", "clips_of", "dataset_of", "partial_labels"]
-
 
 @dataclass(frozen=True)
 class Dataset:

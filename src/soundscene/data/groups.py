@@ -101,7 +101,7 @@ def _from_paths(clips: Sequence[Clip], labels: Sequence[Hashable]) -> Grouping:
 
 def _folders_of(path: Path) -> Folders:
     # Links are not resolved: it is where a file was filed that tells its group.
-    return tuple(os.path.abspath(path).split(os.sep)[:-1])  # noqa: PTH100, PTH206
+    return tuple(os.path.abspath(path).split(os.sep)[:-1])  # noqa: PTH206
 
 
 def _by_name(stems: list[str]) -> Groups:

@@ -31,7 +31,7 @@ def recordings_in(
     by_file: defaultdict[object, list[int]] = defaultdict(list)
     for index, clip in enumerate(clips):
         part = None if isinstance(clip, Audio | Spectrogram) else as_excerpt(clip)
-        by_file[(os.path.abspath(part.path), part.channel) if part else index].append(index)  # noqa: PTH100
+        by_file[(os.path.abspath(part.path), part.channel) if part else index].append(index)
     tested = [set(fold.test.tolist()) for fold in folds]
     wholes: list[Clip] = []
     timed: list[Labels] = []

@@ -4,6 +4,7 @@ Each call of `scene` is a new recording, with its own pitch, pace, background an
 """
 
 import io
+import os
 from collections import Counter
 from collections.abc import Callable
 from itertools import product
@@ -19,7 +20,7 @@ from soundscene.base.files import PathLike, write_text
 from soundscene.base.outputs import OutputFile
 from soundscene.data.formats.cells import csv_line
 from soundscene.data.formats.vocabulary import REST_COLUMN, UNHEARD
-from soundscene.data.read.audio_files import contents, is_folder
+from soundscene.data.read.audio_files import contents
 
 RATE = 16_000
 CLIP_SECONDS = 3
@@ -134,7 +135,7 @@ def scene(name: str, seconds: float, rate: int, rng: Generator) -> Floats:
 def claim_folder(folder: Path) -> None:
     """Mark a new or empty folder as the demo's. Any other may hold files that it would replace."""
     notice = folder / "SYNTHETIC.md"
-    if is_folder(folder) and contents(folder) and not notice.exists():
+    if os.path.isdir(folder) and contents(folder) and not notice.exists():
         raise UsageError(f"{folder}: is not empty: name a new folder for the demo")
     if not notice.exists():
         write_text(notice, "`soundscene demo` generated these sounds. None is a real recording.\n")

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +16,6 @@ from soundscene.audio.clips import Excerpt, size_of
 from soundscene.base.arrays import Floats
 from soundscene.base.errors import InputError
 from soundscene.base.parallel import Workers
-from soundscene.data.read.audio_files import is_file
 from soundscene.labelling.table import canonical
 from soundscene.learning.suggest import (
     MOST_CANDIDATES,
@@ -103,7 +103,7 @@ class CandidatePool:
         """Describe those of some windows that are new."""
         new = [window for window in dict.fromkeys(windows) if window not in self._tried]
         self._tried.update(new)
-        new = [window for window in new if is_file(Path(window.path))]
+        new = [window for window in new if os.path.isfile(window.path)]
         rows: dict[int, Floats] = {}
         with suppress(InputError):  # None could be read, and each has been reported.
             rows = heard_rows(list(map(self.clip, new)), self._describer, workers) if new else {}

@@ -32,7 +32,7 @@ from soundscene.model.describe.describer import (
 from soundscene.model.describe.mixing import spectrogram_of
 from soundscene.model.model import MOST_CLASSES, Model
 from soundscene.model.settings import Recipe, System
-from soundscene.model.store import cached_map
+from soundscene.model.store import cached_results
 from soundscene.model.verdicts.predictions import Label
 from soundscene.model.verdicts.scores import WindowScores
 
@@ -178,9 +178,10 @@ def describe(
     copies = copies or [0] * len(describer.recipes)
     job = (key := describer.key) and f"{key} {copies} {seed} {hop}"
     describe_clip = partial(_describe_clip, describer, copies, seed, hop)
-    described = cached_map(
+    results = cached_results(
         workers, "Describing", describe_clip, dataset.clips, _work_of, job=job, kind=DescribedClip
     )
+    described = dict(results)
     if not described:
         raise InputError("there is no clip that can be read")
     dataset, clips = dataset.subset(list(described)), list(described.values())

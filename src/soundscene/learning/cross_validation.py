@@ -13,7 +13,8 @@ from soundscene.base.errors import InputError, UsageError
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
-from soundscene.data.dataset import Dataset, Fold, dataset_of
+from soundscene.data.dataset import Dataset, dataset_of
+from soundscene.data.folds import Fold
 from soundscene.data.regions import Unlabelled
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.leakage.hashes import group_hash, window_hash

@@ -7,7 +7,7 @@ import numpy as np
 from soundscene.audio.clips import path_of
 from soundscene.base.errors import InputError, some
 from soundscene.base.wording import counted
-from soundscene.data.dataset import Fold
+from soundscene.data.folds import Fold
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.splits import grouped_folds
 from soundscene.model.verdicts.predictions import BACKGROUND
@@ -31,17 +31,16 @@ def split_of(corpus: Corpus, seed: int) -> Split:
     members = dataset.members()
     classes = [*dataset.class_counts(), BACKGROUND][: members.shape[1]]
     heard = np.array([clip.windows > 0 for clip in corpus.clips])
+    caveats = []
     if dataset.folds:
         folds = dataset.folds
         shared = set().union(*(np.intersect1d(groups[a], groups[b]) for a, b in folds))
-        caveats = []
         if shared:
             caveats.append(f"These folds have {counted(len(shared), 'recording')} on both sides.")
     else:
         numbers = np.zeros(len(members), np.intp)
         numbers[heard] = grouped_folds(members[heard], groups[heard], seed)
         folds = [Fold(*map(np.flatnonzero, (numbers != k, numbers == k))) for k in set(numbers)]
-        caveats = []
     if uniform := corpus.grouping.uniform:
         caveats.append(
             f"The clips of {some(list(uniform))} sound as alike as pieces of one recording. If "

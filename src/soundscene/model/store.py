@@ -32,20 +32,6 @@ _CHECKSUM_BYTES = 32
 _LOADED = time.time()
 
 
-def cached_map(
-    workers: Workers,
-    task: str,
-    function: Callable[[Clip], Result],
-    clips: Sequence[Clip],
-    size: Callable[[Clip], int] | None = None,
-    *,
-    job: str | None,
-    kind: object,
-) -> dict[int, Result]:
-    """All of `cached_results` by index."""
-    return dict(cached_results(workers, task, function, clips, size, job=job, kind=kind))
-
-
 def cached_results(
     workers: Workers,
     task: str,

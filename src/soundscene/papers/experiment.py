@@ -9,7 +9,8 @@ import numpy as np
 
 from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
-from soundscene.data.dataset import Dataset, Fold
+from soundscene.data.dataset import Dataset
+from soundscene.data.folds import Fold
 from soundscene.evaluation.classifier_result import Evaluation
 from soundscene.evaluation.result import Difference
 from soundscene.learning.corpus import Corpus

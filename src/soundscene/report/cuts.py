@@ -21,7 +21,7 @@ import soundfile
 from soundscene.audio.clips import Excerpt
 from soundscene.audio.reader import open_audio
 from soundscene.base.errors import note
-from soundscene.base.files import clear_drafts, replacing
+from soundscene.base.files import absolute_parts, clear_drafts, replacing
 from soundscene.base.wording import counted
 from soundscene.data.cut_names import CUT_NAME, escaped
 from soundscene.data.groups import shared_depth
@@ -51,7 +51,7 @@ def cut_segments(
         clear_drafts(Path(place))
     earlier, sources = _earlier_cuts(folder)
     names = {source: name for name, source in sources.items()}
-    paths = [Path(os.path.abspath(clip.path)).parts for clip, _ in timelines]  # noqa: PTH100
+    paths = [absolute_parts(clip.path) for clip, _ in timelines]
     depth, written, kept = shared_depth([parts[:-1] for parts in paths]), 0, 0
     for (clip, timeline), parts in zip(timelines, paths, strict=True):
         if not (segments := [one for one in timeline if one.label != SILENT]):

@@ -1,6 +1,5 @@
 """An evaluation's most confident mistakes, under names that give away no private folder."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import singledispatch
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from soundscene.audio.clips import Clip, Excerpt, name_of, path_of
+from soundscene.base.files import absolute_parts
 from soundscene.base.wording import clock
 from soundscene.data.groups import shared_depth
 from soundscene.evaluation.classifier_result import Evaluation
@@ -74,14 +74,10 @@ def clip_name(clip: Clip, depth: int = -1) -> str:
     """A clip's name from part `depth` of its path on; by default without any folder."""
     if (path := path_of(clip)) is None:
         return name_of(clip)
-    name = Path(*_parts(path)[depth:][-_MOST_PARTS:]).as_posix()
+    name = Path(*absolute_parts(path)[depth:][-_MOST_PARTS:]).as_posix()
     return name_of(replace(clip, path=name) if isinstance(clip, Excerpt) else name)
 
 
 def _common_depth(clips: Iterable[Clip]) -> int:
     folders = {path.parent for path in map(path_of, clips) if path}
-    return max(1, shared_depth(list(map(_parts, folders))))
-
-
-def _parts(path: Path) -> tuple[str, ...]:
-    return Path(os.path.abspath(path)).parts  # noqa: PTH100  Links are not to be followed.
+    return max(1, shared_depth(list(map(absolute_parts, folders))))

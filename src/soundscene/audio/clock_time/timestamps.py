@@ -58,7 +58,7 @@ def read_timestamps(
         lacking = "" if start else _why_no_start(file, named)
         if start:
             start = _in_zone(start, file, zones, doubts.append)
-        elif untimed and os.path.isfile(file.path):  # noqa: PTH113 - This never raises.
+        elif untimed and os.path.isfile(file.path):
             doubts.append(lacking)
         prefix = file.name.prefix
         serial = file.metadata.serial or (prefix if re.fullmatch(_SERIAL_PREFIX, prefix) else "")

@@ -203,9 +203,11 @@ def tab_line(cells: Iterable[object]) -> str:
     return "\t".join(" ".join(str(c).replace("\t", " ").splitlines()) for c in cells) + "\n"
 
 
-def truth(value: bool | None) -> str:
-    """A cell that says yes or no, as JSON spells it; empty if it was not measured."""
-    return "" if value is None else "true" if value else "false"
+def cell_text(value: object) -> str:
+    """A result as a cell. Truth is spelled as in JSON, and what was not measured is empty."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else f"{value:.9g}" if isinstance(value, float) else str(value)
 
 
 def _quoted(cell: str) -> str:

@@ -9,7 +9,7 @@ from soundscene.audio.clock_time.zones import Starts, clock_text
 from soundscene.audio.levels import level_text
 from soundscene.base.errors import InputError
 from soundscene.data.formats import vocabulary
-from soundscene.data.formats.cells import Row, Sheet, csv_line, heading, truth
+from soundscene.data.formats.cells import Row, Sheet, cell_text, csv_line, heading
 from soundscene.data.formats.columns import (
     TIME_ROLES,
     Columns,
@@ -151,7 +151,7 @@ def prediction_lines(
     for file, prediction in results:
         label = prediction.label
         shares = {name: f"{share:.6g}" for name, share in prediction.probabilities.items()}
-        familiar = truth(prediction.familiar)
+        familiar = cell_text(prediction.familiar)
         verdict = ["", familiar, ""] if label is None else [label, familiar, shares[label]]
         yield csv_line([file, *verdict, *(shares.get(name, "") for name in classes)])
 
@@ -164,7 +164,7 @@ def detection_lines(
     for file, prediction in results:
         labels = "" if prediction.label is None else prediction.verdict
         shares = (f"{prediction.probabilities[name]:.6g}" for name in classes)
-        yield csv_line([file, labels, truth(prediction.familiar), *shares])
+        yield csv_line([file, labels, cell_text(prediction.familiar), *shares])
 
 
 def segment_lines(
@@ -177,6 +177,6 @@ def segment_lines(
     for file, segments in results:
         for segment in segments:
             times = f"{segment.start:.3f}", f"{segment.end:.3f}"
-            verdict = segment.label, f"{segment.probability:.6g}", truth(segment.familiar)
+            verdict = segment.label, f"{segment.probability:.6g}", cell_text(segment.familiar)
             time = clock_text(starts.get(file), segment.start)
             yield csv_line([file, *times, *verdict, time, level_text(segment.level)])

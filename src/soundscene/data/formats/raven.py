@@ -14,7 +14,7 @@ from pathlib import Path
 from soundscene.audio.clock_time.zones import Starts, clock_text
 from soundscene.audio.levels import level_text
 from soundscene.base.errors import InputError
-from soundscene.data.formats.cells import Row, Sheet, heading, tab_line, truth
+from soundscene.data.formats.cells import Row, Sheet, cell_text, heading, tab_line
 from soundscene.data.formats.columns import (
     Named,
     best_column,
@@ -137,31 +137,23 @@ def segment_lines(
     channel: int | None,
 ) -> Iterator[str]:
     """One selection per segment, from 0 to `top_frequency` hertz or its file's Nyquist rate."""
+    from soundscene.audio.reader import file_info  # The other formats need no decoder.
+
     yield tab_line(_HEADER)
     numbers, view = count(1), ("Spectrogram 1", channel or 1)
     elapsed = 0.0
     for file, segments in results:
         path = Path(file).absolute()
-        nyquist_rate, seconds, expansion = _extent(path)
-        top = min(top_frequency, nyquist_rate) / expansion
+        info = file_info(path)  # A file that has gone since it was analysed keeps its results.
+        seconds, expansion = info.seconds or 0.0, info.expansion
+        top = min(top_frequency, info.rate / 2 or math.inf) / expansion
         for segment in segments:
             start, end = expansion * segment.start, expansion * segment.end
             times = f"{elapsed + start:.6f}", f"{elapsed + end:.6f}"
             box = *times, "0.0", f"{top:.1f}"
             place = path, path.name, f"{start:.6f}"
-            verdict = segment.label, f"{segment.probability:.6g}", truth(segment.familiar)
+            verdict = segment.label, f"{segment.probability:.6g}", cell_text(segment.familiar)
             heard = clock_text(starts.get(file), segment.start), level_text(segment.level)
             yield tab_line([next(numbers), *view, *box, *place, *verdict, *heard])
         # Scenes reach the end of their file, but events need not.
         elapsed += expansion * max([seconds, *(segment.end for segment in segments)])
-
-
-def _extent(path: Path) -> tuple[float, float, float]:
-    """A file's real Nyquist rate and length, and the time expansion that Raven shows it with."""
-    from soundscene.audio.reader import open_audio  # The other formats need no decoder.
-
-    try:
-        with open_audio(path, glance=True) as source:
-            return source.rate / 2, source.seconds or 0.0, source.expansion
-    except InputError:
-        return math.inf, 0.0, 1.0  # A file that has gone since it was analysed keeps its results.

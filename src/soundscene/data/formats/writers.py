@@ -1,12 +1,13 @@
 """Predictions and timelines as lines of text, made only as they are asked for."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 from soundscene.audio.clock_time.zones import Starts, clock_text
 from soundscene.base.errors import UsageError
 from soundscene.data.formats import audacity, csv_tables, dcase, raven
+from soundscene.data.formats.cells import cell_text, csv_line
 from soundscene.model.verdicts.predictions import Label, Prediction, Segment
 
 
@@ -51,13 +52,21 @@ def segment_lines(
                 _segment_json(file, one, starts) for file, segments in results for one in segments
             )
         case "audacity":
-            from soundscene.audio.reader import expansion_of  # Slow to import.
+            from soundscene.audio.reader import file_info  # Slow to import.
 
-            each = (audacity.segment_lines(own, expansion_of(file)) for file, own in results)
+            each = (audacity.segment_lines(own, file_info(file).expansion) for file, own in results)
             return chain.from_iterable(each)
         case "raven":
             return raven.segment_lines(results, top_frequency, starts, channel)
     raise UsageError(f"format must be csv, json, audacity or raven, got {format!r}")
+
+
+def row_lines(format: str, rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
+    """Rows that have the same keys, as `json` or as `csv` under a header."""
+    for index, row in enumerate(rows):
+        if format == "csv" and index == 0:
+            yield csv_line(row)
+        yield csv_line(map(cell_text, row.values())) if format == "csv" else _json_line(**row)
 
 
 def window_lines(windows: Iterable[Prediction]) -> Iterator[str]:

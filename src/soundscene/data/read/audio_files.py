@@ -17,7 +17,7 @@ def audio_files(paths: Iterable[PathLike]) -> list[Path]:
     """
     found: dict[str, Path] = {}
     for path in map(Path, paths):
-        inside = files_under(path) if is_folder(path) else ()
+        inside = files_under(path) if os.path.isdir(path) else ()
         for file in [one for one in inside if is_audio(one) or is_locked(one)] or [path]:
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
@@ -26,16 +26,6 @@ def audio_files(paths: Iterable[PathLike]) -> list[Path]:
 def is_audio(path: Path) -> bool:
     """Whether a file is named like audio or video."""
     return path.suffix.lower() in AUDIO_SUFFIXES
-
-
-def is_folder(path: Path) -> bool:
-    """Whether a path is a folder. Unlike `Path.is_dir`, it is false for one out of reach."""
-    return os.path.isdir(path)  # noqa: PTH112
-
-
-def is_file(path: Path) -> bool:
-    """Whether a path is a file. Unlike `Path.is_file`, it is false for one out of reach."""
-    return os.path.isfile(path)  # noqa: PTH113
 
 
 def contents(folder: Path) -> list[Path]:
@@ -49,7 +39,7 @@ def contents(folder: Path) -> list[Path]:
 
 def is_locked(path: Path) -> bool:
     """Whether a path is a folder that may not be read."""
-    return is_folder(path) and not os.access(path, os.R_OK | os.X_OK)
+    return os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK)
 
 
 def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -58,7 +48,7 @@ def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
     if any(walked.is_relative_to(real) for walked in above):
         return
     for path in contents(folder):
-        if is_folder(path) and not is_locked(path):
+        if os.path.isdir(path) and not is_locked(path):
             yield from files_under(path, above | {real})
         else:
             yield path

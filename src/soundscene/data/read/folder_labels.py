@@ -1,5 +1,6 @@
 """The label files in a folder, and whether they or its subfolders give its labels."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -12,7 +13,7 @@ from soundscene.data.formats.columns import Named
 from soundscene.data.formats.entries import LabelFile
 from soundscene.data.formats.label_files import BlankFileError, read_label_file
 from soundscene.data.formats.vocabulary import JSON_SUFFIX, LABEL_SUFFIXES, UNREAD_SUFFIXES
-from soundscene.data.read.audio_files import is_audio, is_file
+from soundscene.data.read.audio_files import is_audio
 from soundscene.data.read.label_tables import from_label_files, references_of
 from soundscene.data.read.paths.locator import Locator
 from soundscene.data.read.paths.references import Found
@@ -189,7 +190,7 @@ def _has_known_ending(path: Path) -> bool:
 
 def _is_text(path: Path) -> bool:
     """Whether a file starts unlike the pictures and arrays that are kept beside recordings."""
-    if not is_file(path):
+    if not os.path.isfile(path):
         return False
     with suppress(OSError), path.open("rb") as file:
         return b"\0" not in file.read(1024)

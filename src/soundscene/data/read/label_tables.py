@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from soundscene.audio.clips import Clip, Excerpt
-from soundscene.audio.reader import expansion_of
+from soundscene.audio.reader import file_info
 from soundscene.base.errors import InputError, note, some
 from soundscene.data.dataset import Dataset
 from soundscene.data.folds import folds_of, side_of, splits_in
@@ -101,7 +101,7 @@ def from_entries(
 
 
 def _in_real_seconds(located: list[_Located]) -> list[_Located]:
-    factors = {file: expansion_of(file) for file in {item.file for item in located}}
+    factors = {file: file_info(file).expansion for file in {item.file for item in located}}
 
     def real(item: _Located) -> _Located:
         span, factor = item.entry.span, factors[item.file]
@@ -188,7 +188,7 @@ def _agreed(located: list[_Located], problems: list[InputError]) -> Iterator[_Lo
     """Each clip once, unless its rows disagree. Sounds may overlap, so a region's labels add up."""
     by_clip = defaultdict(list)
     for item in located:
-        file = os.path.abspath(item.file)  # noqa: PTH100
+        file = os.path.abspath(item.file)
         by_clip[file, item.entry.span, item.entry.channel].append(item)
     for items in by_clip.values():
         if len(items) == 1:

@@ -3,6 +3,7 @@
 Only the metadata is read: a missing recording is reported when it is decoded.
 """
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -21,7 +22,6 @@ from soundscene.data.formats.dcase import recording_in
 from soundscene.data.formats.entries import Entry, LabelFile
 from soundscene.data.formats.label_files import read_label_file
 from soundscene.data.groups import TAU_NAME
-from soundscene.data.read.audio_files import is_file, is_folder
 from soundscene.data.read.class_names import label_sets
 from soundscene.data.read.label_tables import from_entries
 
@@ -37,7 +37,7 @@ def read_public_set(root: Path, named: Named) -> Dataset | None:
 
 
 def _first_file(root: Path, *names: str) -> Path | None:
-    return next((root / name for name in names if is_file(root / name)), None)
+    return next((root / name for name in names if os.path.isfile(root / name)), None)
 
 
 def _official(table: LabelFile, clips: list[Clip], title: str) -> Dataset:
@@ -73,7 +73,7 @@ def _fsd50k(root: Path, named: Named) -> Dataset | None:
     tables = []
     for part in ("dev", "eval"):
         path, audio = root / f"FSD50K.ground_truth/{part}.csv", root / f"FSD50K.{part}_audio"
-        if is_file(path) and is_folder(audio):
+        if os.path.isfile(path) and os.path.isdir(audio):
             tables.append(table := read_label_file(path, named))
             entries += [entry._replace(fold=entry.fold or part) for entry in table.entries]
             clips += [audio / f"{entry.file}.wav" for entry in table.entries]
@@ -118,7 +118,7 @@ def with_tut_recordings(table: LabelFile, setup: Path) -> LabelFile:
     Those are a column of `evaluate.txt` in 2016, and of `map.txt` in 2017.
     """
     recordings: dict[str, str] = {}
-    for path in filter(is_file, (setup / "evaluate.txt", setup / "map.txt")):
+    for path in filter(os.path.isfile, (setup / "evaluate.txt", setup / "map.txt")):
         for cells in map(str.split, read_text(path).splitlines()):
             if recording := next(filter(None, map(recording_in, cells)), None):
                 recordings |= dict.fromkeys(cells, recording)
@@ -164,7 +164,9 @@ def _rouen(root: Path) -> Dataset | None:
     if not (relation := _first_file(root, "relation_wav_examples.txt")):
         return None
     names = _rouen_names(relation)
-    audio = root / "data_rouen" if not is_file(root / next(iter(names.values()))[0]) else root
+    audio = (
+        root / "data_rouen" if not os.path.isfile(root / next(iter(names.values()))[0]) else root
+    )
     labels = [name[1].replace("_", "-") for name in names.values()]
     dataset = dataset_of([audio / name[0] for name in names.values()], labels)
     index = {number: position for position, number in enumerate(names)}

@@ -13,7 +13,7 @@ from soundscene.data.formats.columns import Named, checked_names
 from soundscene.data.formats.label_files import read_frame, read_label_file
 from soundscene.data.formats.typed_tables import Frame
 from soundscene.data.groups import compile_pattern, matched_groups
-from soundscene.data.read.audio_files import contents, is_audio, is_file, is_folder
+from soundscene.data.read.audio_files import contents, is_audio
 from soundscene.data.read.folders import read_folder
 from soundscene.data.read.label_tables import from_label_file
 from soundscene.data.read.public import URBANSOUND_TABLE, read_public_set, with_tut_recordings
@@ -44,14 +44,14 @@ def read_dataset(
 
 def _read(source: PathLike | Frame, named: Named, label_by: re.Pattern[str] | None) -> Dataset:
     path = Path(source) if isinstance(source, str | os.PathLike) else None
-    if path and not is_folder(path) and not is_file(path):
+    if path and not os.path.isdir(path) and not os.path.isfile(path):
         raise InputError(f"{path}: no such file or folder")
     if label_by:
-        if named or not path or not is_folder(path):
+        if named or not path or not os.path.isdir(path):
             raise UsageError("--label-by needs a folder of recordings, and no table or --column")
         return read_folder(path, named, label_by)
     if path:
-        return _from_folder(path, named) if is_folder(path) else _from_file(path, named)
+        return _from_folder(path, named) if os.path.isdir(path) else _from_file(path, named)
     if not isinstance(source, Frame):
         raise UsageError(f"source must be a path or a DataFrame, got {type(source).__name__}")
     return from_label_file(read_frame(source, named))
@@ -61,7 +61,7 @@ def _from_folder(folder: Path, named: Named) -> Dataset:
     if dataset := read_public_set(folder, named):
         return dataset
     # An archive unpacks into a folder of its own.
-    inner = [path for path in contents(folder) if is_folder(path) or is_audio(path)]
+    inner = [path for path in contents(folder) if os.path.isdir(path) or is_audio(path)]
     dataset = read_public_set(inner[0], named) if len(inner) == 1 else None
     return dataset or read_folder(folder, named, None)
 

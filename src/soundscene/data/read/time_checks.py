@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from soundscene.audio.clips import Excerpt
-from soundscene.audio.reader import open_audio
+from soundscene.audio.reader import file_info, open_audio
 from soundscene.base.errors import InputError, held_notes, note
 from soundscene.data.formats.cells import Sheet
 from soundscene.data.formats.columns import TIMES_ADVICE
@@ -29,10 +29,10 @@ _ROWS_TRIED = 20
 def rows_past_the_end(table: LabelFile, located: Located) -> dict[int, InputError]:
     """The rows, by index, that lie outside their recordings. Doubt of all rows is an error."""
     _check_unused_numbers(table, located[:_ROWS_TRIED])
-    length, goes_on, outside = cache(_length), cache(_goes_on), {}
+    info, goes_on, outside = cache(file_info), cache(_goes_on), {}
     timed = {i: (entry.span, file) for i, (entry, file) in enumerate(located) if entry.span}
     for index, ((start, end), file) in timed.items():
-        seconds = length(file) or math.inf
+        seconds = info(file).seconds or math.inf
         is_past = start > seconds + _SLACK_SECONDS or end > 2 * seconds + _LONGEST_WINDOW_SECONDS
         if is_past and not goes_on(file, seconds):
             cause = f"{start:.10g} to {end:.10g} s is past the end of {file.name} ({seconds:.5g} s)"
@@ -48,12 +48,6 @@ def rows_past_the_end(table: LabelFile, located: Located) -> dict[int, InputErro
             "samples, milliseconds or clock time, or use whole files with --column start="
         )
     return outside
-
-
-def _length(file: Path) -> float | None:
-    with suppress(InputError), held_notes(), open_audio(file, glance=True) as source:
-        return source.seconds
-    return None  # Decoding it gives the cause.
 
 
 def _goes_on(file: Path, seconds: float) -> bool:
@@ -72,7 +66,7 @@ def _check_unused_numbers(table: LabelFile, located: Located) -> None:
         for entry, file in located:
             with suppress(InputError):
                 start, end = (seconds(entry.others[name]) for name in pair)
-                rows.append((start, end, _length(file) or 0))
+                rows.append((start, end, file_info(file).seconds or 0))
         if any(all(math.isclose(row[i], row[2], abs_tol=0.1) for row in rows) for i in (0, 1)):
             continue  # One of them is the length of each file.
         message = f"{table.path}: {pair[0]!r} and {pair[1]!r} could be times: {TIMES_ADVICE}"
@@ -94,7 +88,7 @@ def _fits_a_sequence(table: LabelFile, regions: list[tuple[tuple[float, float], 
         files = earlier[-1:] + files
     elapsed = 0.0
     for file, following in pairwise(files):
-        elapsed += _length(file) or max((end for _, end in spans[file]), default=0)
+        elapsed += file_info(file).seconds or max((end for _, end in spans[file]), default=0)
         if spans[following][0][0] < elapsed - 0.01:
             return False
     return len(files) > 1

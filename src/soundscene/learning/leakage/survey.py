@@ -15,7 +15,7 @@ from soundscene.data.dataset import Dataset
 from soundscene.features.bandwidth import Bandwidth, bandwidth_of
 from soundscene.features.gaps import unpadded
 from soundscene.model.describe.analysis import AudioAnalysis, header_of
-from soundscene.model.store import cached_map
+from soundscene.model.store import cached_results
 
 _IN_ALL, _PER_CLASS, _SECONDS = 240, 16, 5.0
 _LEAST_PADDING = 0.02
@@ -39,7 +39,9 @@ def survey(
         _from_first_event(dataset.clips[index], dataset.annotations[index]) for index in chosen
     ]
     measure = partial(_survey, window)
-    found = cached_map(workers, "Surveying", measure, clips, job=str(window), kind=Survey | None)
+    found = dict(
+        cached_results(workers, "Surveying", measure, clips, job=str(window), kind=Survey | None)
+    )
     heard = {chosen[index]: one for index, one in found.items() if one is not None}
     # Silence between timed events is background, and no padding.
     return {

@@ -21,7 +21,7 @@ from soundscene.features.front_ends import FrontEnd
 from soundscene.features.mel import POWER_FLOOR
 from soundscene.features.parameters import Hertz, Rate, Seconds, Settings
 from soundscene.model.settings import Recipe
-from soundscene.model.store import cached_map
+from soundscene.model.store import cached_results
 
 SHORTEST_CLIP = 0.01
 SHORTEST_SIGNAL = 1.0  # A shorter window is repeated up to this many seconds.
@@ -198,7 +198,7 @@ Analysis: TypeAlias = AudioAnalysis | SpectrogramAnalysis
 
 def read_headers(clips: Sequence[Clip], workers: Workers) -> dict[int, Header]:
     """The header of each clip that can be opened, by index."""
-    headers = cached_map(workers, "Opening", header_of, clips, job="", kind=Header)
+    headers = dict(cached_results(workers, "Opening", header_of, clips, job="", kind=Header))
     if not headers:
         raise InputError("there is no clip that can be read")
     return headers

@@ -27,7 +27,7 @@ from soundscene.model.describe.describer import (
     row_frequencies,
 )
 from soundscene.model.settings import System
-from soundscene.model.store import cached_map
+from soundscene.model.store import cached_results
 from soundscene.model.systems import SystemLike, find_system
 
 
@@ -65,15 +65,8 @@ def mean_rows(
 ) -> tuple[list[int], Floats]:
     """The indices of the clips that could be described, and the mean of each one's rows."""
     describer.check()
-    rows = cached_map(
-        workers,
-        "Extracting",
-        partial(_mean_row, describer),
-        clips,
-        size_of,
-        job=describer.key,
-        kind=Floats,
-    )
+    row, job = partial(_mean_row, describer), describer.key
+    rows = dict(cached_results(workers, "Extracting", row, clips, size_of, job=job, kind=Floats))
     if not rows:
         raise InputError("there is no clip that can be read")
     check_widths(map(len, rows.values()), describer.recipes)

@@ -6,6 +6,7 @@ own folder and name, which is how a parallel tree is matched. Not every neighbou
 searched, as one may be another data set with the same names.
 """
 
+import os
 import posixpath
 import re
 from collections import defaultdict
@@ -14,7 +15,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from soundscene.data.folds import side_of
-from soundscene.data.read.audio_files import contents, files_under, is_audio, is_file, is_folder
+from soundscene.data.read.audio_files import contents, files_under, is_audio
 from soundscene.data.read.paths.matching import AS_WRITTEN, Claim, PathEnds, settled
 from soundscene.data.read.paths.references import (
     Found,
@@ -89,7 +90,7 @@ class Locator:
     def _file(self, base: Path, name: str) -> Path | None:
         # A backslash may be part of a name, or Windows' separator.
         for spelling in dict.fromkeys((name, name.replace("\\", "/"))):
-            if is_file(path := base / spelling):
+            if os.path.isfile(path := base / spelling):
                 return path
         alike = self._listing(path.parent).get(loosely(path.name), [])
         return alike[0] if len(alike) == 1 else None
@@ -162,7 +163,7 @@ def _files_in(found: Found) -> list[tuple[Reference, Path]]:
 
 def _listing(folder: Path) -> dict[str, list[Path]]:
     listing = defaultdict(list)
-    for file in filter(is_audio, contents(folder) if is_folder(folder) else []):
+    for file in filter(is_audio, contents(folder) if os.path.isdir(folder) else []):
         listing[loosely(file.name)].append(file)
         listing[loosely(file.stem)].append(file)
     return dict(listing)
@@ -177,7 +178,7 @@ def recordings_around(folder: Path) -> list[Path]:
     """Those under a folder, directly above it, and in audio folders beside it or its parent."""
     beside = (path for level in _levels_above(folder) for path in contents(level))
     trees = [folder, *(path for path in beside if _AUDIO_FOLDER.fullmatch(path.name))]
-    files = [file for tree in trees if is_folder(tree) for file in files_under(tree)]
+    files = [file for tree in trees if os.path.isdir(tree) for file in files_under(tree)]
     return distinct(filter(is_audio, [*files, *contents(above(folder))]))
 
 
@@ -188,7 +189,10 @@ def recordings_named(folder: Path, paths: Iterable[str]) -> list[Path]:
     tails = sorted({"/".join(parts[start:]) for parts in split for start in range(len(parts))})
     places = (level / tail for level in _levels_above(folder) for tail in tails)
     return [
-        file for place in filter(is_folder, places) for file in contents(place) if is_audio(file)
+        file
+        for place in filter(os.path.isdir, places)
+        for file in contents(place)
+        if is_audio(file)
     ]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from soundscene.base.errors import some
 from soundscene.data.formats.vocabulary import SIDE_FILE_ENDING
 
 Parts: TypeAlias = tuple[str, ...]
@@ -56,11 +57,8 @@ class Reference(NamedTuple):
 
     def ambiguous(self, files: list[Path]) -> str:
         """The message for when several recordings fit."""
-        first = files[:_MOST_SHOWN]
-        is_one_folder = len({file.parent for file in first}) == 1
-        shown = ", ".join(file.name if is_one_folder else str(file) for file in first)
-        if len(files) > len(first):
-            shown += f" and {len(files) - len(first)} more"
+        is_one_folder = len({file.parent for file in files[:_MOST_SHOWN]}) == 1
+        shown = some([file.name if is_one_folder else str(file) for file in files], _MOST_SHOWN)
         if self.name:
             return f"{self.name}: could be {shown}: write more of its path"
         return f"could be the labels of {shown}: put it beside the right one, with its full name"
@@ -88,7 +86,7 @@ def as_uploaded(name: str) -> str:
 
 def parts_of(folder: Path) -> Parts:
     """The loose names of a folder and those above it, from the top. Links are not resolved."""
-    return tuple(loosely(os.path.abspath(folder)).split(os.sep))  # noqa: PTH100, PTH206
+    return tuple(loosely(os.path.abspath(folder)).split(os.sep))  # noqa: PTH206
 
 
 def is_absolute(name: str) -> bool:

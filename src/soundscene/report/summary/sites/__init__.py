@@ -1,6 +1,5 @@
 """Which site each recording belongs to, and when it began there."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import NamedTuple
 from soundscene.audio.clock_time.timestamps import Timestamp, read_timestamps
 from soundscene.audio.clock_time.zones import Zones, with_fixed_offset
 from soundscene.base.errors import InputError, UsageError, note, some
+from soundscene.base.files import absolute_parts
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
 from soundscene.model.describe.analysis import header_of
@@ -66,7 +66,7 @@ def site_lines(recordings: Sequence[Recording]) -> Iterator[str]:
 
 def _with_folders(starts: dict[Path, datetime], stamps: dict[Path, Timestamp]) -> list[Evidence]:
     parents = {file.parent for file in starts}
-    folders = {one: Path(os.path.abspath(one)).parts for one in parents}  # noqa: PTH100 - Links keep their names.
+    folders = {one: absolute_parts(one) for one in parents}
     days = defaultdict(set)
     for file, start in starts.items():
         days[folders[file.parent]].add(start.date())

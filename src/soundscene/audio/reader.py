@@ -141,9 +141,8 @@ def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str, dict[str, str]
     if not magic:
         raise InputError(f"{path}: the file is empty")
     # Slow to import, and often not needed.
-    from soundscene.audio.decoding.chained_ogg import ChainDecoder
     from soundscene.audio.decoding.demuxer import Media
-    from soundscene.audio.decoding.ffmpeg import FFmpegDecoder, wav_media
+    from soundscene.audio.decoding.ffmpeg import ChainDecoder, FFmpegDecoder, wav_media
 
     if len(links) > 1:
         return ChainDecoder(version), length.value, guano

@@ -1,6 +1,8 @@
 """Decoding through FFmpeg: compressed audio, video soundtracks and damaged files."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from functools import lru_cache
 from itertools import chain, groupby
 from math import inf
 from typing import Any, NamedTuple, cast
@@ -9,12 +11,12 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from soundscene.audio.decoding.containers import FileVersion, Length
+from soundscene.audio.decoding.containers import FileVersion, Length, ogg_links
 from soundscene.audio.decoding.demuxer import Media
 from soundscene.audio.decoding.track import Piece, Track
-from soundscene.base.errors import InputError, note
+from soundscene.base.errors import InputError, held_notes, note
 
-DAMAGED = "the file is cut or damaged; using the audio that is there"
+_DAMAGED = "the file is cut or damaged; using the audio that is there"
 _SAMPLE_TYPES = {"s16": "int16", "s32": "int32", "flt": "float32"}
 _FRAMES_PER_BLOCK = 2**16
 # Long packets, and no trial decoding.
@@ -70,7 +72,7 @@ class FFmpegDecoder:
                 "if recordings with different tracks were joined, the later ones are not read"
             )
         elif self._track.demuxer.damaged:
-            note(f"{self._path}: {DAMAGED}")
+            note(f"{self._path}: {_DAMAGED}")
 
     def close(self) -> None:
         """Release the file."""
@@ -119,3 +121,52 @@ def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
             yield queue.read()
     if queue.samples:
         yield queue.read()
+
+
+class ChainDecoder:
+    """The links of an Ogg file as one recording, in the first link's rate and channels.
+
+    They are whole files end to end, as when a radio stream is saved. FFmpeg seeks into the wrong
+    one, and stops where the codec changes, so each is opened as a file of its own.
+    """
+
+    def __init__(self, file: FileVersion) -> None:
+        self._file = file
+        self._output, self._lengths = _measured(file)
+        self.rate: int = self._output.rate
+        self.channels: int = self._output.layout.nb_channels
+        self.seconds: float | None = sum(self._lengths.values()) / self.rate
+
+    def blocks(self, start: int, stop: int | None) -> Iterator[NDArray[Any]]:
+        """Samples from number `start` to `stop`, as arrays of shape (samples, channels)."""
+        if not all(self._lengths.values()):
+            note(f"{self._file.path}: {_DAMAGED}")
+        begins = 0
+        for link, length in self._lengths.items():
+            first = max(0, start - begins)
+            last = length if stop is None else min(length, stop - begins)
+            if first < last:
+                with closing(FFmpegDecoder(link, self._output)) as decoder:
+                    yield from decoder.blocks(first, last)
+            begins += length
+
+    def close(self) -> None:
+        """Nothing is open between links."""
+
+
+@lru_cache(64)
+def _measured(file: FileVersion) -> tuple[Output, dict[Media, int]]:
+    """The form of the first link that can be read, and each link's length in such samples."""
+    output, lengths = None, {Media(file, "ogg", part=part): 0 for part in ogg_links(file)}
+    for link in lengths:
+        with (
+            held_notes(),
+            suppress(InputError),
+            closing(FFmpegDecoder(link, output)) as decoder,
+        ):
+            output = decoder.output
+            near_end = max(0, round(((decoder.seconds or 0) - 1) * decoder.rate))
+            lengths[link] = near_end + sum(map(len, decoder.blocks(near_end, None)))
+    if output is None:
+        raise InputError(f"{file.path}: not audio that can be read (no part of it has any)")
+    return output, lengths

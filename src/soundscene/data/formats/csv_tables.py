@@ -1,5 +1,6 @@
 """Tables with a header: label tables in, predictions and timelines out as CSV."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -7,9 +8,17 @@ from functools import cached_property
 
 from soundscene.audio.clock_time.zones import Starts, clock_text
 from soundscene.audio.levels import level_text
-from soundscene.base.errors import InputError
+from soundscene.base.errors import InputError, note, some
 from soundscene.data.formats import vocabulary
-from soundscene.data.formats.cells import Row, Sheet, cell_text, csv_line, heading
+from soundscene.data.formats.cells import (
+    Row,
+    Sheet,
+    cell_text,
+    csv_line,
+    heading,
+    is_file_name,
+    is_time,
+)
 from soundscene.data.formats.columns import (
     TIME_ROLES,
     Columns,
@@ -17,19 +26,21 @@ from soundscene.data.formats.columns import (
     filled,
     find_columns,
     is_guess,
+    named_columns,
     prediction_columns,
     unused_numbers,
 )
 from soundscene.data.formats.entries import NO_LABELS, Entry, LabelFile, read_entries, value_of
-from soundscene.data.formats.one_hot import with_label_column
 from soundscene.model.verdicts.predictions import Label, Prediction, Segment
 
 _IN_MILLISECONDS = re.compile(rf"(?<!h)({'|'.join(vocabulary.MILLISECONDS)})$")  # Not h:m:s.
+_TRUE, _FALSE = {"1", "1.0", "true"}, {"0", "0.0", "false", ""}
+_KNOWN = {name for headings in vocabulary.HEADINGS.values() for name in headings}
 
 
 def read_table(sheet: Sheet, named: Named) -> LabelFile:
     """The entries of a label table."""
-    sheet = with_label_column(sheet, named)
+    sheet = _one_hot_as_labels(sheet, named)
     table = Table(sheet, find_columns(sheet, named))
     labels = table.read(row for row in sheet.rows if not table.only_declares(row))
     is_ours = prediction_columns(list(map(heading, sheet.header)))
@@ -180,3 +191,30 @@ def segment_lines(
             verdict = segment.label, f"{segment.probability:.6g}", cell_text(segment.familiar)
             time = clock_text(starts.get(file), segment.start)
             yield csv_line([file, *times, *verdict, time, level_text(segment.level)])
+
+
+def _one_hot_as_labels(sheet: Sheet, named: Named) -> Sheet:
+    """A sheet with a column of 0 and 1 for each class gets one that lists each row's classes."""
+    names = list(map(heading, sheet.header))
+    if "label" in named or not set(vocabulary.HEADINGS["label"]).isdisjoint(names):
+        return sheet
+    taken = set(named_columns(sheet, named).values())
+    free = (i for i, name in enumerate(names) if name and name not in _KNOWN and i not in taken)
+    cells = {column: {row.cell(column).casefold() for row in sheet.rows} for column in free}
+    classes = [column for column, own in cells.items() if own <= _TRUE | _FALSE and own != {""}]
+    has_words = any(_are_words(own) for column, own in cells.items() if column not in classes)
+    # Beside a column that could name the class, one column of 0 and 1 is more likely a flag.
+    if len(classes) < 1 + has_words or not any(cells[column] & _TRUE for column in classes):
+        return sheet
+    note(f"{sheet.path}: a column for each class: {some([sheet.header[i] for i in classes], 10)}")
+    width, rows = len(sheet.header), []
+    for row in sheet.rows:
+        present = [sheet.header[i] for i in classes if row.cell(i).casefold() in _TRUE]
+        own = [*map(row.cell, range(width)), json.dumps(present, ensure_ascii=False)]
+        rows.append(row._replace(cells=[*own, *row.cells[width:]]))
+    header = ["" if column in classes else name for column, name in enumerate(sheet.header)]
+    return replace(sheet, header=[*header, "labels"], rows=rows)
+
+
+def _are_words(cells: set[str]) -> bool:
+    return not all(is_time(cell) or is_file_name(cell) or not cell for cell in cells)

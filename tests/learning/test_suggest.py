@@ -101,9 +101,11 @@ def test_silence_and_labelled_clips_are_never_chosen(archive):
 
 def test_a_large_archive_is_sampled(archive, monkeypatch):
     monkeypatch.setattr(suggestion, "MOST_CANDIDATES", 10)
-    described, heard_rows = [], suggestion.heard_rows
+    described, audible_rows = [], suggestion.audible_rows
     monkeypatch.setattr(
-        suggestion, "heard_rows", lambda *given: described.extend(given[0]) or heard_rows(*given)
+        suggestion,
+        "audible_rows",
+        lambda *given: described.extend(given[0]) or audible_rows(*given),
     )
     clips, truth = archive
     chosen = suggest(clips, [*truth[:2], *[None] * 58], 3)

@@ -144,7 +144,7 @@ def size_of(item: object) -> int:
     return 0
 
 
-def stamp_of(clip: Clip) -> str | None:
+def version_of(clip: Clip) -> str | None:
     """Text that changes whenever a clip or its file does; None if there is no such file."""
     with suppress(OSError):
         if path := path_of(clip):

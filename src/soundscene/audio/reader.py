@@ -62,18 +62,18 @@ class Source:
 
 
 @contextmanager
-def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Iterator[Source]:
+def open_audio(clip: PathLike | Excerpt | Audio, *, header_only: bool = False) -> Iterator[Source]:
     """Open a clip. Its blocks are (samples, channels) arrays of int16, int32 or float32.
 
     A time-expanded file has the rate at which it was recorded, so its seconds and hertz are real.
-    For a `glance` at the header, the decoder is the quickest to open and not the quickest to read.
+    With `header_only`, the decoder is the quickest to open and not the quickest to read.
     """
     if isinstance(clip, Audio):
         frames = as_frames(clip.samples)
         yield Source(clip.sample_rate, len(frames) / clip.sample_rate, 0.0, iter([frames]))
         return
     excerpt = as_excerpt(clip)
-    decoder, damage, guano = _decoder_for(Path(excerpt.path), glance)
+    decoder, damage, guano = _decoder_for(Path(excerpt.path), header_only)
     with closing(decoder):
         factor = _expansion(guano, decoder.rate)
         rate, length = round(decoder.rate * factor), decoder.seconds and decoder.seconds / factor
@@ -90,7 +90,7 @@ def open_audio(clip: PathLike | Excerpt | Audio, *, glance: bool = False) -> Ite
 
 def file_info(path: PathLike) -> Source:
     """What a file's header says. One that cannot be read has no rate or length, and no error."""
-    with suppress(InputError), open_audio(path, glance=True) as source:
+    with suppress(InputError), open_audio(path, header_only=True) as source:
         return replace(source, blocks=iter(()))
     return Source(0, None, 0.0, iter(()))
 
@@ -115,7 +115,7 @@ def _blocks(decoder: Decoder, rate: int, excerpt: Excerpt, damage: str) -> Itera
         note(f"{excerpt}: the file ends {missing:.1f} s sooner; times are in seconds")
 
 
-def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str, dict[str, str]]:
+def _decoder_for(path: Path, header_only: bool) -> tuple[Decoder, str, dict[str, str]]:
     """The right decoder for a file, what to tell the user of any damage, and its GUANO fields."""
     try:
         version = _version_of(path)
@@ -134,7 +134,7 @@ def _decoder_for(path: Path, glance: bool) -> tuple[Decoder, str, dict[str, str]
                 is_plain = (
                     length is Length.RIGHT and len(links) == 1 and is_short_unbroken_ogg(file)
                 )
-        if is_plain and (decoder := _sndfile_decoder(path, magic, patch, glance)):
+        if is_plain and (decoder := _sndfile_decoder(path, magic, patch, header_only)):
             return decoder, length.value, guano
     except OSError as error:
         raise InputError(f"{path}: cannot be opened: {error.strerror}") from error
@@ -161,7 +161,9 @@ def _version_of(path: Path) -> FileVersion:
     return FileVersion.of(path, status)
 
 
-def _sndfile_decoder(path: Path, magic: bytes, patch: Patch | None, glance: bool) -> Decoder | None:
+def _sndfile_decoder(
+    path: Path, magic: bytes, patch: Patch | None, header_only: bool
+) -> Decoder | None:
     """A decoder, unless libsndfile cannot read the file or FFmpeg reads it better."""
     try:
         decoder = SndfileDecoder(path, patch)
@@ -169,7 +171,7 @@ def _sndfile_decoder(path: Path, magic: bytes, patch: Patch | None, glance: bool
         return None
     # libsndfile leaves surround sound in Ogg's own order of channels; FFmpeg gives WAV's.
     is_reordered = magic == b"OggS" and decoder.channels > 2
-    is_slower = decoder.encoding in _LEFT_TO_FFMPEG and not glance
+    is_slower = decoder.encoding in _LEFT_TO_FFMPEG and not header_only
     # FFmpeg misreads big-endian 24-bit WAV.
     if patch or magic == b"RIFX" or not (is_reordered or is_slower):
         return decoder

@@ -22,7 +22,7 @@ _BYTES_PER_ITEM, _BYTES_FOR_PROCESSES = 2**19, 2**29
 
 @dataclass(frozen=True)
 class Workers:
-    """How a batch is run: on how many workers, who hears of progress, and who of bad input.
+    """How a batch is run: on how many workers, and where progress and bad input are reported.
 
     `n_jobs` is joblib's (-1 for every core). With a Dask `client`, its workers are used.
     `progress(task, done, total)` is called as items finish. Without `on_error`, the first bad

@@ -30,7 +30,7 @@ def run_locally(
     options: dict[str, object] = {"prefer": "threads"}
     if processes:
         # joblib keeps its processes between batches, unless their arguments have changed.
-        arguments = Path.cwd(), _lifeline()[0]
+        arguments = Path.cwd(), _parent_pipe()[0]
         options = {"initializer": _start_worker, "initargs": arguments, "max_nbytes": None}
     pool = Parallel(n_jobs, return_as="generator" if ordered else "generator_unordered", **options)
     results = pool(delayed(call)() for call in calls)
@@ -79,17 +79,17 @@ def cluster(address: str) -> Iterator[Any]:
 
 
 @cache
-def _lifeline() -> tuple[Any, Any]:
+def _parent_pipe() -> tuple[Any, Any]:
     """A pipe that is never written to, so that its reader wakes only when this process ends."""
     return Pipe(duplex=False)
 
 
-def _start_worker(folder: Path, lifeline: Any) -> None:
+def _start_worker(folder: Path, pipe: Any) -> None:
     """Work in the parent's folder, leave Ctrl-C to it, and end when it does."""
 
     def end_with_parent() -> None:
         with suppress(EOFError, OSError):
-            lifeline.recv_bytes()
+            pipe.recv_bytes()
         os._exit(1)
 
     os.chdir(folder)

@@ -23,8 +23,8 @@ from soundscene.cli.context import (
     load_model,
     network_files,
     output_file,
+    running,
     say,
-    session,
 )
 from soundscene.data.formats.writers import (
     event_lines,
@@ -57,7 +57,7 @@ def predict(
 
     A detector lists every class that is present.
     """
-    with session(jobs, channel, scheduler) as run:
+    with running(jobs, channel, scheduler) as run:
         model, files = load_model(model_file, thresholds), audio_files(paths)
         saved = output_file(output, "prediction", [model_file, *files], force) if output else None
         clips = list(map(run.clip, files))
@@ -103,7 +103,7 @@ def timeline(
 
     A batch that was interrupted resumes when the same command is run again.
     """
-    with session(jobs, channel, scheduler) as run:
+    with running(jobs, channel, scheduler) as run:
         from soundscene.model.timeline import timelines
 
         zones = find_zones(timezone, recorder_timezone, override_zone)
@@ -187,7 +187,7 @@ def listen(
     channel: options.Channel = None,
 ) -> None:
     """Classify live sound until it ends or you press Ctrl-C."""
-    with session() as run:
+    with running() as run:
         from soundscene.audio.live import microphone, pcm_chunks
         from soundscene.cli.live_display import show_live, until_interrupted
 
@@ -223,7 +223,7 @@ def explain(
     Writes a page of what the model holds, the bands that matter for each class, and, given a FILE,
     why that got its label.
     """
-    with session(channel=channel) as run:
+    with running(channel=channel) as run:
         from soundscene.model.model import load
         from soundscene.report.pages import explanation_page
 
@@ -251,7 +251,7 @@ def features(
     force: options.Force = False,
 ) -> None:
     """Save each file's descriptors, before any learning."""
-    with session(jobs, channel, scheduler) as run:
+    with running(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
         import numpy as np
 

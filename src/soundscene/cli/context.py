@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from soundscene.model.settings import System
 
 
-class Session:
+class Run:
     """One run of a command. Bad input is reported and counted, and the run goes on."""
 
     def __init__(self, jobs: int | None, channel: int | None, remote: bool) -> None:
@@ -102,11 +102,11 @@ class Session:
 
 
 @contextmanager
-def session(
+def running(
     jobs: int | None = None, channel: int | None = None, scheduler: str | None = None
-) -> Iterator[Session]:
+) -> Iterator[Run]:
     """Run a command, turning each of the user's mistakes into one line and an exit status."""
-    run = Session(jobs, channel, remote=scheduler is not None)
+    run = Run(jobs, channel, remote=scheduler is not None)
     try:
         with ExitStack() as stack:
             stack.callback(run.clear_progress)

@@ -7,7 +7,7 @@ from typer import Argument
 
 from soundscene.base.outputs import OutputFile
 from soundscene.cli import options, text
-from soundscene.cli.context import say, session
+from soundscene.cli.context import running, say
 
 
 def demo(
@@ -23,7 +23,7 @@ def demo(
     Generates a few scenes, then trains, evaluates and classifies, and leaves it all in FOLDER,
     with a recorder's card to try `label` and `summary` on.
     """
-    with session(jobs) as run:
+    with running(jobs) as run:
         from soundscene.cli import evaluation_text
         from soundscene.data.synthetic import (
             SCENES,
@@ -48,7 +48,7 @@ def demo(
         page = OutputFile(report, "report", force)
         say(f"Generating synthetic scenes in {scenes}: {', '.join(SCENES)}.")
         write_scenes(scenes, seed=seed, force=force)
-        unheard, walk = write_new_recordings(folder, seed=seed, force=force)
+        new_clips, walk = write_new_recordings(folder, seed=seed, force=force)
         card, table = write_card(folder, seed=seed, force=force)
         system = find_system("default")
         corpus = Classification().describe(run.dataset(scenes), [system], run.workers, seed)
@@ -58,11 +58,11 @@ def demo(
         page.write(evaluation_page([result], title="Synthetic demo scenes", audio=True))
         run.write(evaluation_text.training_summary(result))
         run.write(["\nThe sounds are synthetic: this accuracy says nothing of real audio.\n\n"])
-        run.write(text.prediction_table((str(path), model.classify(path)) for path in unheard))
+        run.write(text.prediction_table((str(path), model.classify(path)) for path in new_clips))
         with_labels = [
-            text.command_line("predict", model_file, unheard[0].parent),
+            text.command_line("predict", model_file, new_clips[0].parent),
             text.command_line("timeline", model_file, walk, "--plot", folder / "timeline.png"),
-            text.command_line("explain", model_file, unheard[0], "-o", folder / "why.html"),
+            text.command_line("explain", model_file, new_clips[0], "-o", folder / "why.html"),
             text.command_line("evaluate", scenes, "--system", "default", "--system", "mfdwc"),
         ]
         card_model, card_report = folder / "card.scene", folder / "card.html"

@@ -7,7 +7,7 @@ from typer import Option
 
 from soundscene.base.files import is_stream
 from soundscene.cli import options, text
-from soundscene.cli.context import load_model, output_file, say, session
+from soundscene.cli.context import load_model, output_file, running, say
 
 
 def export(
@@ -21,7 +21,7 @@ def export(
     The file holds everything from samples to probabilities. It is checked against the model before
     it is kept.
     """
-    with session() as run:
+    with running() as run:
         from soundscene.model.export import export as write_onnx
 
         output_file(output, "export", [model_file], force)

@@ -7,7 +7,7 @@ from typer import Argument, Option, confirm
 
 from soundscene.base.errors import UsageError
 from soundscene.cli import options, text
-from soundscene.cli.context import say, session
+from soundscene.cli.context import running, say
 from soundscene.data.read.catalogue import PUBLIC_SETS
 
 
@@ -15,7 +15,7 @@ def systems(
     name: Annotated[str | None, Argument(help="Show this system's settings.")] = None,
 ) -> None:
     """List the systems, or the settings of one."""
-    with session() as run:
+    with running() as run:
         from soundscene.model.systems import BRANCHES, find_system, settings_of, steps_of
 
         if name is None:
@@ -47,7 +47,7 @@ def reproduce(
     force: options.Force = False,
 ) -> None:
     """Rerun a paper's experiments, tables and figures."""
-    with session(jobs, channel) as run:
+    with running(jobs, channel) as run:
         from soundscene.papers.reproducing import reproduce_on
 
         changes = options.parse_pairs(settings)
@@ -71,7 +71,7 @@ def download(
 
     Shows its licence and size first, and prints the folder to give to `evaluate`.
     """
-    with session() as run:
+    with running() as run:
         from soundscene.data.read import download as fetching
 
         if name not in PUBLIC_SETS:

@@ -10,7 +10,7 @@ from soundscene.audio.clock_time.zones import find_zones
 from soundscene.base.errors import UsageError
 from soundscene.base.wording import counted
 from soundscene.cli import options, text
-from soundscene.cli.context import say, session
+from soundscene.cli.context import running, say
 from soundscene.data.read.audio_files import audio_files
 
 
@@ -40,7 +40,7 @@ def label(
     answer is saved at once to a table that `train` reads, and running it again resumes. Only this
     machine can reach the page. Stop it with Ctrl-C.
     """
-    with session(jobs) as run:
+    with running(jobs) as run:
         run.use_cache(cache, unless=no_cache)
         if output.suffix.lower() != ".csv":
             raise UsageError(f"{output}: the table's name must end in .csv")

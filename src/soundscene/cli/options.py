@@ -133,7 +133,7 @@ Force: TypeAlias = Annotated[
     bool,
     Option(
         "--force",
-        help="Replace an output even if it is a label file, write-protected, or of another kind.",
+        help="Replace an output even if it was edited, is write-protected, or is of another kind.",
     ),
 ]
 Cache: TypeAlias = Annotated[

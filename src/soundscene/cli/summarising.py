@@ -11,7 +11,7 @@ from soundscene.audio.clock_time.zones import find_zones
 from soundscene.base.errors import UsageError
 from soundscene.base.wording import percent
 from soundscene.cli import options, text
-from soundscene.cli.context import load_model, output_file, say, session
+from soundscene.cli.context import load_model, output_file, running, say
 from soundscene.data.formats.writers import row_lines
 from soundscene.data.read.audio_files import audio_files
 
@@ -67,7 +67,7 @@ def summary(
     Times come from the files' names and metadata. Shares are of the time recorded. A batch
     that was interrupted resumes when the same command is run again.
     """
-    with session(jobs, channel, scheduler) as run:
+    with running(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
         from soundscene.report.summary.intervals import interval_length
         from soundscene.report.summary.summarise import summary_of

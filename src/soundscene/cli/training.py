@@ -9,7 +9,7 @@ from typer import Option
 from soundscene.base.errors import UsageError, note
 from soundscene.base.files import is_stream
 from soundscene.cli import options, text
-from soundscene.cli.context import load_model, network_files, output_file, say, session
+from soundscene.cli.context import load_model, network_files, output_file, running, say
 
 
 def train(
@@ -37,7 +37,7 @@ def train(
     The model learns from all of DATA. Its accuracy is measured by cross-validation, on recordings
     that each fold's model has not heard.
     """
-    with session(jobs, channel, scheduler) as run:
+    with running(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
         from soundscene.cli import evaluation_text
         from soundscene.learning import trainer
@@ -115,7 +115,7 @@ def evaluate(
     The data's own folds are used if it has any. Otherwise there are five, and clips of one
     recording never sit on both sides.
     """
-    with session(jobs, channel, scheduler) as run:
+    with running(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
         if model and (system or settings or detect or false_alarms is not None):
             raise UsageError(

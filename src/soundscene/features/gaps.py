@@ -26,8 +26,8 @@ def unpadded(samples: Floats, rate: int) -> slice:
     """The mono samples between any digital silence at the two ends, be it dithered or coded."""
     edges = np.arange(0, len(samples), max(2, round(_BLOCK * rate)))
     swings = np.maximum.reduceat(samples, edges) - np.minimum.reduceat(samples, edges)
-    heard = np.flatnonzero(swings >= min(_FAINT, _UNDER_LOUDEST * swings.max()))
-    return slice(int(edges[heard[0]]), int(np.append(edges, len(samples))[heard[-1] + 1]))
+    audible = np.flatnonzero(swings >= min(_FAINT, _UNDER_LOUDEST * swings.max()))
+    return slice(int(edges[audible[0]]), int(np.append(edges, len(samples))[audible[-1] + 1]))
 
 
 def closed_gaps(log_power: Floats, trim: float | None = None) -> Floats:

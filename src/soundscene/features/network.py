@@ -74,7 +74,7 @@ class _Runner:
 def embedding(samples: Floats, file: NetworkFile, output: str | None) -> Floats:
     """The signed root of the mean and of the maximum, over time, of a network's output.
 
-    A network of fixed length hears frames that overlap by at least half, but no silent ones.
+    A network of fixed length takes frames that overlap by at least half, but no silent ones.
     """
     run = _runner(file, output)
     samples = (samples * (_PEAK / (float(abs(samples).max()) or 1))).astype(np.float32)
@@ -83,8 +83,8 @@ def embedding(samples: Floats, file: NetworkFile, output: str | None) -> Floats:
     spare = len(samples) - length
     starts = np.linspace(0, spare, 1 - (-2 * spare // length)).astype(int)
     frames = [samples[start : start + length] for start in starts]
-    heard = [frame for frame in frames if np.ptp(frame) > _SILENT_SWING] or frames[:1]
-    steps = np.concatenate(list(map(run, heard)))
+    audible = [frame for frame in frames if np.ptp(frame) > _SILENT_SWING] or frames[:1]
+    steps = np.concatenate(list(map(run, audible)))
     pooled = np.array([steps.mean(axis=0), steps.max(axis=0)])
     roots: Floats = np.sign(pooled) * np.sqrt(abs(pooled))
     return roots

@@ -21,8 +21,8 @@ from soundscene.learning.suggest import (
     MOST_CANDIDATES,
     MOST_SURVEYED,
     Candidates,
+    audible_rows,
     describer_for,
-    heard_rows,
 )
 from soundscene.model.describe.analysis import AudioAnalysis, header_of
 from soundscene.model.settings import System
@@ -106,7 +106,7 @@ class CandidatePool:
         new = [window for window in new if os.path.isfile(window.path)]
         rows: dict[int, Floats] = {}
         with suppress(InputError):  # None could be read, and each has been reported.
-            rows = heard_rows(list(map(self.clip, new)), self._describer, workers) if new else {}
+            rows = audible_rows(list(map(self.clip, new)), self._describer, workers) if new else {}
         if rows:
             self._rows |= {new[index]: row for index, row in rows.items()}
             candidates = Candidates(

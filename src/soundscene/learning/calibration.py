@@ -27,9 +27,9 @@ def fit_fusion(scores: Floats, labels: Integers, independent: int | None = None)
     centred = scores[:, :, present] - scores[:, :, present].mean(axis=2, keepdims=True)
     spread = np.maximum(centred.std(axis=(1, 2)), 1e-12)
     unit = centred / spread[:, None, None]
-    doubt = 1 / (independent + 2)
-    soft = np.full(unit.shape[1:], doubt / (len(present) - 1))
-    soft[np.arange(len(labels)), targets] = 1 - doubt
+    smoothing = 1 / (independent + 2)
+    soft = np.full(unit.shape[1:], smoothing / (len(present) - 1))
+    soft[np.arange(len(labels)), targets] = 1 - smoothing
     weights = balanced_weights(targets)[:, None] / len(labels)
     penalty, branches = 1 / (independent * _BETA_DEVIATION**2), len(scores)
 
@@ -56,8 +56,8 @@ def fit_binary_fusion(scores: Floats, truth: Booleans, weights: Floats, independ
     branches, spread = len(scores), np.maximum(scores.std(axis=(1, 2)), 1e-12)
     unit, weights = scores / spread[:, None, None], weights / weights.sum()
     prior = float((weights * truth).sum()) / truth.shape[1]
-    doubt = min(prior, 1 - prior) / (independent * min(prior, 1 - prior) * truth.shape[1] + 2)
-    soft = np.where(truth, 1 - doubt / max(prior, 1e-9), doubt / max(1 - prior, 1e-9))
+    smoothing = min(prior, 1 - prior) / (independent * min(prior, 1 - prior) * truth.shape[1] + 2)
+    soft = np.where(truth, 1 - smoothing / max(prior, 1e-9), smoothing / max(1 - prior, 1e-9))
     penalty = 1 / (independent * _BETA_DEVIATION**2)
 
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:

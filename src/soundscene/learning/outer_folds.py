@@ -30,7 +30,7 @@ def split_of(corpus: Corpus, seed: int) -> Split:
     dataset, groups = corpus.dataset, corpus.groups
     members = dataset.members()
     classes = [*dataset.class_counts(), BACKGROUND][: members.shape[1]]
-    heard = np.array([clip.windows > 0 for clip in corpus.clips])
+    audible = np.array([clip.windows > 0 for clip in corpus.clips])
     caveats = []
     if dataset.folds:
         folds = dataset.folds
@@ -39,22 +39,22 @@ def split_of(corpus: Corpus, seed: int) -> Split:
             caveats.append(f"These folds have {counted(len(shared), 'recording')} on both sides.")
     else:
         numbers = np.zeros(len(members), np.intp)
-        numbers[heard] = grouped_folds(members[heard], groups[heard], seed)
+        numbers[audible] = grouped_folds(members[audible], groups[audible], seed)
         folds = [Fold(*map(np.flatnonzero, (numbers != k, numbers == k))) for k in set(numbers)]
     if uniform := corpus.grouping.uniform:
         caveats.append(
             f"The clips of {some(list(uniform))} sound as alike as pieces of one recording. If "
             "they are, the figure holds for that recording only, and others are needed to test on."
         )
-    folds = [Fold(train, test[heard[test]]) for train, test in folds]
+    folds = [Fold(train, test[audible[test]]) for train, test in folds]
     testable, tested = [], np.zeros(len(classes), bool)
     for train, test in folds:
-        trained = members[train[heard[train]]].any(axis=0)
+        trained = members[train[audible[train]]].any(axis=0)
         if trained.sum() > 1 and (scored := test[(members[test] & trained).any(axis=1)]).size:
             testable.append(Fold(train, scored))
             tested |= members[scored].any(axis=0) & trained
     untested = some([str(classes[index]) for index in np.flatnonzero(~tested)])
-    grouping, count = _grouping(corpus), len(set(groups[heard]))
+    grouping, count = _grouping(corpus), len(set(groups[audible]))
     if tested.sum() < 2:
         raise NotMeasurableError(
             "accuracy cannot be measured honestly: it takes two classes with sound from two "
@@ -66,7 +66,7 @@ def split_of(corpus: Corpus, seed: int) -> Split:
     if untested:
         caveats.append(f"Not measured, having no sound on one side of the split: {untested}.")
     how = dataset.folding or f"folds that keep each group whole (seed {seed})"
-    sizes = f"{counted(len(testable), 'fold')}, {heard.sum()} clips in {count} groups"
+    sizes = f"{counted(len(testable), 'fold')}, {audible.sum()} clips in {count} groups"
     return Split(testable, f"{how}: {sizes}, {grouping}", caveats)
 
 

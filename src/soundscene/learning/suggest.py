@@ -66,12 +66,12 @@ def suggest(
     describer = describer_for(surveyed, system, workers, system.window)
     left_out = set(unlabelled[max(MOST_CANDIDATES, count) :])
     sample = [index for index in range(len(listed)) if index not in left_out]
-    rows = heard_rows([listed[index] for index in sample], describer, workers)
+    rows = audible_rows([listed[index] for index in sample], describer, workers)
     if not rows:
         return []
-    heard = [sample[place] for place in rows]
+    audible = [sample[place] for place in rows]
     candidates = Candidates(list(rows.values()), system, describer.analysis, seed)
-    return [heard[place] for place in candidates.choose([known[i] for i in heard], count)]
+    return [audible[place] for place in candidates.choose([known[i] for i in audible], count)]
 
 
 def describer_for(
@@ -88,7 +88,9 @@ def describer_for(
     return Describer(analysis, system.recipes)
 
 
-def heard_rows(clips: Sequence[Clip], describer: Describer, workers: Workers) -> dict[int, Floats]:
+def audible_rows(
+    clips: Sequence[Clip], describer: Describer, workers: Workers
+) -> dict[int, Floats]:
     """One row of descriptors for each clip that can be read and is not silent, by its index."""
     silence = describer.silence().rows[0].mean(axis=0)
     pairs = zip(*mean_rows(clips, describer, workers), strict=True)

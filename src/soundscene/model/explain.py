@@ -109,10 +109,10 @@ def explain(model: Model, clip: Clip) -> Explanation:
     names = _names_of_spectra(model)
     winner, rival = order[0], len(order) if len(names) > len(order) else order[1]
     baselines = _baselines(model, winner, rival)
-    heard = [window for window in scores if window.logits is not None]
-    leads = decision.lead(np.array([window.logits for window in heard]), winner, rival)
+    audible = [window for window in scores if window.logits is not None]
+    leads = decision.lead(np.array([window.logits for window in audible]), winner, rival)
     chosen = np.resize(decision.deciding(leads, _TRIALS), _TRIALS)
-    windows = _views_at(model, clip, [heard[index].start for index in chosen])
+    windows = _views_at(model, clip, [audible[index].start for index in chosen])
     trials = list(zip((as_described(model, one) for one in windows), baselines, strict=True))
     zones = np.mean([zone_evidence(model, *trial) for trial in trials], axis=0)
     parts = [_descriptor_evidence(model, *trial) for trial in trials]
@@ -124,7 +124,7 @@ def explain(model: Model, clip: Clip) -> Explanation:
         decision.lead(zones, winner, rival),
         {name: float(decision.lead(fall, winner, rival)) for name, fall in descriptors.items()},
         spectrogram_of(next(iter(windows[0].values()))),
-        heard[chosen[0]].start,
+        audible[chosen[0]].start,
         float(leads[chosen].mean()),
     )
 

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from soundscene.audio.clips import Clip, stamp_of
+from soundscene.audio.clips import Clip, version_of
 from soundscene.base.errors import held_notes, note
 from soundscene.base.parallel import Workers
 
@@ -52,7 +52,7 @@ def cached_results(
     if workers.cache is None:
         yield from workers.map(task, function, clips, size)
         return
-    keys = [stamp and _key(task, str(job), stamp) for stamp in map(stamp_of, clips)]
+    keys = [version and _key(task, str(job), version) for version in map(version_of, clips)]
     decoder = msgspec.msgpack.Decoder(tuple[kind, list[str]], dec_hook=_array)  # type: ignore[valid-type]
 
     def computed(indices: list[int], by: Workers) -> Iterator[tuple[int, Any]]:

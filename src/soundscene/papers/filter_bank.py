@@ -86,7 +86,7 @@ class Sweep(NamedTuple):
         return min(learned, key=lambda one: abs(fmean(one.bank_sizes) - self.rows / 2))
 
 
-class Results(NamedTuple):
+class FilterBankResults(NamedTuple):
     """Table 1 on the development folds and on any evaluation set, and Figures 2, 3 and 4."""
 
     development: Measurements
@@ -104,7 +104,7 @@ class Results(NamedTuple):
 
 def run(
     development: Dataset, evaluation: Dataset | None, changes: Changes, workers: Workers, seed: int
-) -> Results:
+) -> FilterBankResults:
     """Run every experiment of the paper, with the `changes` in each system that has the setting.
 
     Each figure keeps the paper's values of the settings that it varies.
@@ -113,7 +113,7 @@ def run(
     systems = [paper_system(name, changes) for name in TABLE_1]
     corpus, held_out = describe_sets(development, evaluation, systems, workers, seed)
     unsearched = {**_NO_SEARCH, **changes}
-    return Results(
+    return FilterBankResults(
         measure(corpus, systems, workers, seed),
         measure(held_out, systems, workers, seed) if held_out else {},
         _splitting(corpus, systems[0].branches[0], seed),

@@ -12,7 +12,7 @@ from soundscene.papers.experiment import Measurement
 from soundscene.papers.filter_bank import (
     FIGURE_2_ETA,
     PUBLISHED,
-    Results,
+    FilterBankResults,
     Splitting,
     Sweep,
 )
@@ -21,7 +21,7 @@ from soundscene.report.figures import GREY, INK, PALETTE, draw_filters, hertz_ax
 FIGURES = "figure-2-splitting", "figure-3-banks", "figure-4-sizes"
 
 
-def report(results: Results) -> tables.Report:
+def report(results: FilterBankResults) -> tables.Report:
     """Table 1, and Figures 2, 3 and 4."""
     banks = {
         name: {"frequencies": bank.frequencies.tolist(), "filters": bank.filters.T.tolist()}
@@ -38,7 +38,7 @@ def report(results: Results) -> tables.Report:
     return tables.Report(list(_blocks(results)), data, dict(zip(FIGURES, drawn, strict=True)))
 
 
-def _blocks(results: Results) -> Iterator[str]:
+def _blocks(results: FilterBankResults) -> Iterator[str]:
     development, evaluation, sweep = results.development, results.evaluation, results.sweep
     yield "# Kobayashi and Ye: a discriminatively learned filter bank"
     yield (

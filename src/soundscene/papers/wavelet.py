@@ -79,7 +79,7 @@ CLAIMS = {
 }
 
 
-class Portrait(NamedTuple):
+class ClipFeatures(NamedTuple):
     """One window of a clip for Figure 1: its samples if it has any, and (rows, frames) features."""
 
     label: Label
@@ -88,12 +88,12 @@ class Portrait(NamedTuple):
     features: dict[str, Floats]
 
 
-class Results(NamedTuple):
+class WaveletResults(NamedTuple):
     """Tables 2 and 3 on the development folds, Table 3 on any evaluation set, and Figure 1."""
 
     development: Measurements
     evaluation: Measurements
-    portraits: list[Portrait]
+    clips: list[ClipFeatures]
 
     @property
     def claims(self) -> list[Claim]:
@@ -103,17 +103,17 @@ class Results(NamedTuple):
 
 def run(
     development: Dataset, evaluation: Dataset | None, changes: Changes, workers: Workers, seed: int
-) -> Results:
+) -> WaveletResults:
     """Run every experiment of the paper, with the `changes` in each system that has the setting."""
     names = [*TABLE_2, *TABLE_3]
     check_changes(names, changes, varied="parts")
     systems = {name: paper_system(name, changes) for name in names}
     corpus, held_out = describe_sets(development, evaluation, [*systems.values()], workers, seed)
     recipes = {name: system.recipes[0] for name, system in systems.items()}
-    return Results(
+    return WaveletResults(
         measure(corpus, [*systems.values()], workers, seed),
         measure(held_out, [systems[name] for name in TABLE_3], workers, seed) if held_out else {},
-        [_portrait(*picked, corpus.analysis, recipes) for picked in _two_clips(corpus, seed)],
+        [_clip_features(*picked, corpus.analysis, recipes) for picked in _two_clips(corpus, seed)],
     )
 
 
@@ -125,15 +125,19 @@ def _two_clips(corpus: Corpus, seed: int) -> list[tuple[Label, Clip]]:
     return list(one_per_class.items())[:2]
 
 
-def _portrait(label: Label, clip: Clip, analysis: Analysis, recipes: dict[str, Recipe]) -> Portrait:
+def _clip_features(
+    label: Label, clip: Clip, analysis: Analysis, recipes: dict[str, Recipe]
+) -> ClipFeatures:
     signal = first_signal(clip, analysis)
     mel = spectrogram_of(analysis.view(signal, recipes["logmel"].front_end))
     seconds = mel.log_power.shape[1] / mel.frame_rate
     features = _mel_features(mel.log_power, recipes)
     if isinstance(signal, Spectrogram):
-        return Portrait(label, seconds, None, features)
+        return ClipFeatures(label, seconds, None, features)
     samples = signal.samples
-    return Portrait(label, seconds, samples, {"spectrogram": _linear(samples, seconds)} | features)
+    return ClipFeatures(
+        label, seconds, samples, {"spectrogram": _linear(samples, seconds)} | features
+    )
 
 
 def _linear(samples: Floats, seconds: float) -> Floats:

@@ -15,9 +15,9 @@ from soundscene.papers.wavelet import (
     FIGURE_3,
     TABLE_2,
     TABLE_3,
-    Portrait,
+    ClipFeatures,
     Published,
-    Results,
+    WaveletResults,
 )
 from soundscene.report.figures import PALETTE, draw_confusion, most_confused, new_figure, plain
 
@@ -26,7 +26,7 @@ _WAVEFORM_POINTS = 1000
 FIGURES = "figure-1-features", "figure-3-confusions"
 
 
-def report(results: Results) -> tables.Report:
+def report(results: WaveletResults) -> tables.Report:
     """Tables 2 and 3 beside the published ones, and Figures 1 and 3."""
     data = {
         "development": tables.summaries(results.development.values()),
@@ -34,11 +34,11 @@ def report(results: Results) -> tables.Report:
         "published": {name: row._asdict() for name, row in (TABLE_2 | TABLE_3).items()},
     }
     compared = [results.development[name].result for name in FIGURE_3]
-    drawn = _features(results.portraits), _confusions(compared)
+    drawn = _features(results.clips), _confusions(compared)
     return tables.Report(list(_blocks(results)), data, dict(zip(FIGURES, drawn, strict=True)))
 
 
-def _blocks(results: Results) -> Iterator[str]:
+def _blocks(results: WaveletResults) -> Iterator[str]:
     yield "# Waldekar and Saha: wavelet transform based mel-scaled features"
     yield (
         "Accuracy in %, as mean ± deviation over the folds; Cllr, in bits, where scores are\n"
@@ -54,7 +54,7 @@ def _blocks(results: Results) -> Iterator[str]:
     yield from tables.split_section(results.development, results.evaluation)
 
 
-def _table(published: dict[str, Published], results: Results) -> str:
+def _table(published: dict[str, Published], results: WaveletResults) -> str:
     ours = [tables.scores(name, results.development, results.evaluation) for name in published]
     theirs = [_cells(row, name in results.evaluation) for name, row in published.items()]
     return tables.table(ours, theirs)
@@ -74,19 +74,19 @@ def _cells(published: Published, with_evaluation: bool) -> dict[str, str]:
     }
 
 
-def _features(portraits: Sequence[Portrait]) -> Figure:
+def _features(clips: Sequence[ClipFeatures]) -> Figure:
     """One column per clip: its waveform, then each feature."""
-    panels = len(portraits[0].features) + (portraits[0].samples is not None)
+    panels = len(clips[0].features) + (clips[0].samples is not None)
     figure = new_figure(10, 0.8 + 1.2 * panels)
-    axes = figure.subplots(panels, len(portraits), sharex="col")
-    for column, portrait in zip(axes.T, portraits, strict=True):
-        if portrait.samples is not None:
-            _draw_waveform(column[0], portrait.samples, portrait.seconds)
-        pictures = column[-len(portrait.features) :]
-        for ax, (name, values) in zip(pictures, portrait.features.items(), strict=True):
-            image = _draw_scaled(ax, values, portrait.seconds)
+    axes = figure.subplots(panels, len(clips), sharex="col")
+    for column, clip in zip(axes.T, clips, strict=True):
+        if clip.samples is not None:
+            _draw_waveform(column[0], clip.samples, clip.seconds)
+        pictures = column[-len(clip.features) :]
+        for ax, (name, values) in zip(pictures, clip.features.items(), strict=True):
+            image = _draw_scaled(ax, values, clip.seconds)
             ax.set_ylabel(name)
-        column[0].set_title(plain(portrait.label))
+        column[0].set_title(plain(clip.label))
         column[-1].set_xlabel("Time (s)")
     label = "Value, scaled to 0..1 in each panel; rows are bins, bands or coefficients"
     figure.colorbar(image, ax=axes, label=label, aspect=50, pad=0.02)

@@ -110,8 +110,8 @@ def _finder(cuts: list[_Cut], segments: list[Segment]) -> Callable[[Segment], bo
 
         shorter = np.minimum(spans[:, 1] - spans[:, 0], one.end - one.start)
         labels = {cuts[index].label for index in np.flatnonzero(shared(spans) >= shorter / 2)}
-        heard = {_folder_of(segments[index]) for index in np.flatnonzero(shared(found) > 0)}
-        return bool(labels - (heard - {_folder_of(one)}))
+        overlapping = {_folder_of(segments[index]) for index in np.flatnonzero(shared(found) > 0)}
+        return bool(labels - (overlapping - {_folder_of(one)}))
 
     return is_there
 

@@ -10,7 +10,7 @@ from media import RATE, join, mismatch, mux, noise, samples_of, write
 
 from soundscene import Excerpt, Note
 from soundscene.audio.decoding.demuxer import Demuxer
-from soundscene.audio.decoding.seek_index import Landmark
+from soundscene.audio.decoding.seek_index import SeekPoint
 from soundscene.audio.reader import open_audio
 
 SECONDS = 14
@@ -102,7 +102,7 @@ def test_the_links_of_an_ogg_chain_may_differ_or_repeat(tmp_path, recwarn):
     opus = write(tmp_path / "b.ogg", "libopus", noise(2, 1))
     slow = write(tmp_path / "c.ogg", "VORBIS", noise(4, 2, 16_000), 16_000)
     path = join(tmp_path / "all.ogg", vorbis, vorbis, opus, slow)
-    with open_audio(path, glance=True) as source:
+    with open_audio(path, header_only=True) as source:
         assert (source.rate, source.seconds) == (RATE, 12)
     assert mismatch(samples_of(Excerpt(path, 3, 6)), samples_of(vorbis)) < 1e-3
     assert mismatch(samples_of(Excerpt(path, 6, 8)), samples_of(opus)) < 1e-3
@@ -214,7 +214,7 @@ def test_excerpts_past_the_end_cost_one_pass(tmp_path, packets_read):
 
 
 def test_a_seek_that_misses_is_decoded_from_the_start(recording, monkeypatch):
-    monkeypatch.setattr(Landmark, "is_at", lambda *_: False)
+    monkeypatch.setattr(SeekPoint, "is_at", lambda *_: False)
     monkeypatch.setattr(Demuxer, "seek_time", lambda self, _: self.seek_offset(2**30))
     for kind in [("mp3", "mp3"), ("m4a", "alac")] * 2:
         assert_is_slice(*recording(*kind), 11, 12)

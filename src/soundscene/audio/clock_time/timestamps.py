@@ -35,7 +35,7 @@ class Timestamp(NamedTuple):
     suffix: str
 
 
-class _File(NamedTuple):
+class _Recording(NamedTuple):
     path: Path
     name: Name
     metadata: Metadata
@@ -44,33 +44,33 @@ class _File(NamedTuple):
 def read_timestamps(
     files: Sequence[Path], zones: Zones, *, untimed: bool = True
 ) -> list[Timestamp]:
-    """Each file's timestamp in the zone to show, with one note for each kind of doubt.
+    """Each file's timestamp in the zone to show, with one note for each kind of caveat.
 
     Without `untimed`, files that have no time are left for the caller to name.
     """
-    found = [_File(file, parse_name(file.absolute()), read_metadata(file)) for file in files]
+    found = [_Recording(file, parse_name(file.absolute()), read_metadata(file)) for file in files]
     orders, shared = _date_orders(found), _shared_starts(found)
-    stamps, doubted = [], defaultdict(list)
+    stamps, files_by_caveat = [], defaultdict(list)
     for file in found:
-        doubts: list[str] = []
-        named = _named_start(file, orders[file.path.parent], doubts.append)
-        start = _start(file, named, _origin(file) in shared, doubts.append)
+        caveats: list[str] = []
+        named = _named_start(file, orders[file.path.parent], caveats.append)
+        start = _start(file, named, _origin(file) in shared, caveats.append)
         lacking = "" if start else _why_no_start(file, named)
         if start:
-            start = _in_zone(start, file, zones, doubts.append)
+            start = _in_zone(start, file, zones, caveats.append)
         elif untimed and os.path.isfile(file.path):
-            doubts.append(lacking)
+            caveats.append(lacking)
         prefix = file.name.prefix
         serial = file.metadata.serial or (prefix if re.fullmatch(_SERIAL_PREFIX, prefix) else "")
         stamps.append(Timestamp(start, lacking, serial, prefix, file.name.suffix))
-        for doubt in doubts:
-            doubted[doubt].append(str(file.path))
-    for doubt, names in doubted.items():
-        note(f"{some(names, 3)}: {doubt}")
+        for caveat in caveats:
+            files_by_caveat[caveat].append(str(file.path))
+    for caveat, names in files_by_caveat.items():
+        note(f"{some(names, 3)}: {caveat}")
     return stamps
 
 
-def _readings(file: _File) -> dict[str, datetime]:
+def _readings(file: _Recording) -> dict[str, datetime]:
     """The ways to read a name's date, or only those that its metadata bears out, if any."""
     inside = file.metadata.recorded or file.metadata.broadcast
     readings = dict(file.name.readings)
@@ -83,7 +83,7 @@ def _readings(file: _File) -> dict[str, datetime]:
     return agreed or is_set or readings
 
 
-def _date_orders(files: Sequence[_File]) -> dict[Path, list[str]]:
+def _date_orders(files: Sequence[_Recording]) -> dict[Path, list[str]]:
     """For each folder, the orders that fit all its unclear dates and keep them closest together."""
     unclear = defaultdict(list)
     for file in files:
@@ -103,7 +103,7 @@ def _spans(readings: list[dict[str, datetime]]) -> Iterator[tuple[str, timedelta
             yield order, max(days) - min(days)
 
 
-def _named_start(file: _File, orders: list[str], say: _Say) -> datetime | None:
+def _named_start(file: _Recording, orders: list[str], say: _Say) -> datetime | None:
     readings = _readings(file)
     if len(set(readings.values())) < 2:
         return next(iter(readings.values()), None)
@@ -116,11 +116,11 @@ def _named_start(file: _File, orders: list[str], say: _Say) -> datetime | None:
     return readings.get(order)
 
 
-def _origin(file: _File) -> tuple[object, datetime | None]:
+def _origin(file: _Recording) -> tuple[object, datetime | None]:
     return file.metadata.serial or file.path.parent, file.metadata.recorded
 
 
-def _shared_starts(files: Sequence[_File]) -> set[tuple[object, datetime | None]]:
+def _shared_starts(files: Sequence[_Recording]) -> set[tuple[object, datetime | None]]:
     """Each start that one recorder's metadata gives to files whose names give different ones."""
     named = defaultdict(set)
     for file in files:
@@ -129,7 +129,7 @@ def _shared_starts(files: Sequence[_File]) -> set[tuple[object, datetime | None]
     return {origin for origin, times in named.items() if len(times) > 1}
 
 
-def _start(file: _File, named: datetime | None, is_shared: bool, say: _Say) -> datetime | None:
+def _start(file: _Recording, named: datetime | None, is_shared: bool, say: _Say) -> datetime | None:
     """The recorder's time, unless the file is a piece that kept it; the name's; or the header's."""
     recorded, named, broadcast = (
         time if time and time.year not in _UNSET_YEARS else None
@@ -166,7 +166,7 @@ def _gap(recorded: datetime, named: datetime) -> timedelta:
     return named.replace(tzinfo=None) - recorded.replace(tzinfo=None)
 
 
-def _why_no_start(file: _File, named: datetime | None) -> str:
+def _why_no_start(file: _Recording, named: datetime | None) -> str:
     if file.name.readings and not named:
         return "the name's date may have the day or the month first"
     if named or file.metadata.recorded or file.metadata.broadcast:
@@ -174,7 +174,7 @@ def _why_no_start(file: _File, named: datetime | None) -> str:
     return "no clock time in the name or the metadata"
 
 
-def _in_zone(start: datetime, file: _File, zones: Zones, say: _Say) -> datetime:
+def _in_zone(start: datetime, file: _Recording, zones: Zones, say: _Say) -> datetime:
     """A clock that names no zone is taken to have kept the recorder's, or else the one to show."""
     if (kept := zones.recorder or zones.shown) and (zones.override or not start.tzinfo):
         start = start.replace(tzinfo=kept)

@@ -19,7 +19,7 @@ _SECONDS_APART = 4.0
 _MOST_FILES = 64
 
 
-class Landmark(NamedTuple):
+class SeekPoint(NamedTuple):
     """A packet, known by its offset in the file and its checksum, and the clock as it came."""
 
     offset: int
@@ -32,27 +32,29 @@ class Landmark(NamedTuple):
 
 
 @dataclass
-class Landmarks:
-    """A file's landmarks in order, and its `end` once reached. Hold `lock` to use them."""
+class SeekIndex:
+    """A file's seek points in order, and its `end` once reached. Hold `lock` to use them."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     end: float = inf
     due: float = _SECONDS_APART
-    _marks: list[Landmark] = field(default_factory=list)
+    _points: list[SeekPoint] = field(default_factory=list)
 
     def add(self, packet: Packet, clock: Clock) -> None:
         """Keep a packet that comes after `due` seconds, if it has an offset of its own."""
-        if (packet.pos or 0) > (self._marks[-1].offset if self._marks else 0):
-            self._marks.append(Landmark(packet.pos or 0, zlib.crc32(bytes(packet)), replace(clock)))
+        if (packet.pos or 0) > (self._points[-1].offset if self._points else 0):
+            self._points.append(
+                SeekPoint(packet.pos or 0, zlib.crc32(bytes(packet)), replace(clock))
+            )
             self.due = clock.position + _SECONDS_APART
 
-    def last_two_before(self, seconds: float) -> list[Landmark]:
-        """The nearest landmark and the one before it, from which a demuxer gets into step."""
-        count = bisect_right(self._marks, seconds, key=lambda mark: mark.clock.position)
-        return self._marks[count - 2 : count] if count >= 2 else []
+    def last_two_before(self, seconds: float) -> list[SeekPoint]:
+        """The nearest point and the one before it, from which a demuxer gets into step."""
+        count = bisect_right(self._points, seconds, key=lambda point: point.clock.position)
+        return self._points[count - 2 : count] if count >= 2 else []
 
 
 @lru_cache(_MOST_FILES)
-def landmarks_of(media: Media) -> Landmarks:
+def seek_index_of(media: Media) -> SeekIndex:
     """The index that this process's threads share for a file."""
-    return Landmarks()
+    return SeekIndex()

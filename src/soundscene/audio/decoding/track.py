@@ -1,7 +1,7 @@
 """A sound track as FFmpeg's frames, from any time on.
 
 Reading from the start defines the times. A seek is used only if it lands where that reading would
-be: by timestamp in containers whose timestamps can be trusted, and by landmark in the others.
+be: by timestamp in containers whose timestamps can be trusted, and by an index in the others.
 """
 
 from collections import deque
@@ -16,7 +16,7 @@ from typing import TypeAlias
 import av
 
 from soundscene.audio.decoding.demuxer import Demuxer, Media, Packet
-from soundscene.audio.decoding.seek_index import Landmark, Landmarks, landmarks_of
+from soundscene.audio.decoding.seek_index import SeekIndex, SeekPoint, seek_index_of
 from soundscene.audio.decoding.track_time import (
     LEAST_HOLE_SECONDS,
     Clock,
@@ -58,7 +58,7 @@ class Track:
         clock, target = self._first_clock(frames), start - _RUN_UP_SECONDS
         if frames and target > clock.position + _VOTING_SECONDS:
             landed = self._by_timestamp(target, frames, clock)
-            frames, clock = landed or ([], self._by_landmark(target, stop, frames, clock))
+            frames, clock = landed or ([], self._by_seek_point(target, stop, frames, clock))
             self.demuxer.damaged = False  # What was passed on the way is no part of the excerpt.
         yield clock.position
         yield from self._placed(chain(frames, self._decoded(self.demuxer.packets)), clock)
@@ -136,45 +136,45 @@ class Track:
         self._rewind()
         return None
 
-    def _by_landmark(self, target: float, stop: float, first: Frames, clock: Clock) -> Clock:
-        """Go from the `first` frames to `target` by the nearest landmark, and give the clock."""
+    def _by_seek_point(self, target: float, stop: float, first: Frames, clock: Clock) -> Clock:
+        """Go from the `first` frames to `target` by the nearest seek point, and give the clock."""
         deque(self._placed(first, clock), maxlen=0)
-        landmarks = landmarks_of(self._media)
+        index = seek_index_of(self._media)
         # FFmpeg drops the padding at an MP3's end only if it has counted the packets up to there.
         has_padding = self._format == "mp3" and target < self.demuxer.seconds < stop + 0.1
         may_jump = self._format in _RESUMABLE_FORMATS and not has_padding
-        with landmarks.lock:
-            if target >= landmarks.end:
+        with index.lock:
+            if target >= index.end:
                 self.demuxer.packets = iter(())
-                return replace(clock, position=landmarks.end)
-            if may_jump and (marks := landmarks.last_two_before(target)):
-                if self._jump(*marks):
-                    clock = replace(marks[1].clock)
+                return replace(clock, position=index.end)
+            if may_jump and (points := index.last_two_before(target)):
+                if self._jump(*points):
+                    clock = replace(points[1].clock)
                 else:
                     self._rewind()
-            self._walk(target, clock, landmarks)
+            self._walk(target, clock, index)
         return clock
 
-    def _jump(self, before: Landmark, landmark: Landmark) -> bool:
-        """Seek by offset, and tell whether the landmark's packet is now the next."""
+    def _jump(self, before: SeekPoint, point: SeekPoint) -> bool:
+        """Seek by offset, and tell whether the point's packet is now the next."""
         recent: deque[Packet] = deque(maxlen=2)
         self.demuxer.seek_offset(before.offset)
         for packet in self.demuxer.packets:
-            if landmark.is_at(packet):
+            if point.is_at(packet):
                 deque(self._decoded(recent), maxlen=0)  # Some codecs give nothing at first.
                 self.demuxer.packets = chain([packet], self.demuxer.packets)
                 return True
-            if (packet.pos or 0) > landmark.offset:
+            if (packet.pos or 0) > point.offset:
                 break
             recent.append(packet)
         return False
 
-    def _walk(self, target: float, clock: Clock, landmarks: Landmarks) -> None:
-        """Read on to `target`, leaving landmarks, and decoding only to learn a packet's length."""
+    def _walk(self, target: float, clock: Clock, index: SeekIndex) -> None:
+        """Read on to `target`, indexing packets, and decoding only to learn a packet's length."""
         seconds = 0.0
         for packet in self.demuxer.packets:
-            if clock.position >= landmarks.due:
-                landmarks.add(packet, clock)
+            if clock.position >= index.due:
+                index.add(packet, clock)
             before, seconds = seconds, self._stated_seconds(packet)
             if seconds and seconds == before:  # The decoder must see each change of rate.
                 clock.position += seconds
@@ -182,7 +182,7 @@ class Track:
                 deque(self._placed(self._decoded([packet]), clock), maxlen=0)
             if clock.position >= target:
                 return
-        landmarks.end = clock.position
+        index.end = clock.position
 
     def _rewind(self) -> None:
         """Go back to just after the first frames."""

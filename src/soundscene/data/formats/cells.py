@@ -54,13 +54,13 @@ class Sheet:
     rows: list[Row]
     delimiter: str = ","
     is_workbook: bool = False
-    has_doubtful_clocks: bool = False
+    has_ambiguous_clocks: bool = False
 
     def with_times_in(self, columns: list[int]) -> "Sheet":
         """A spreadsheet stores a typed 1:30 as an hour and a half: only seconds prove h:mm:ss."""
         cells = (row.cell(column) for row in self.rows for column in columns)
-        is_doubtful = self.is_workbook and all(c.endswith(":00") for c in cells if ":" in c)
-        return replace(self, has_doubtful_clocks=is_doubtful)
+        is_ambiguous = self.is_workbook and all(c.endswith(":00") for c in cells if ":" in c)
+        return replace(self, has_ambiguous_clocks=is_ambiguous)
 
     def seconds(self, text: str) -> float:
         """A time written in seconds, as m:ss or as h:mm:ss."""
@@ -70,7 +70,7 @@ class Sheet:
         plain = _THOUSANDS_MARK.sub("", plain).replace(",", ".")
         if not (_NUMBER.fullmatch(plain) or _CLOCK.fullmatch(plain)):
             raise InputError(f"{text!r} is not a time in seconds, m:ss or h:mm:ss")
-        if self.has_doubtful_clocks and plain.count(":") == 2:
+        if self.has_ambiguous_clocks and plain.count(":") == 2:
             raise InputError(f"the time {text!r} may have been typed as m:ss: write it in seconds")
         return sum(float(part) * 60.0**i for i, part in enumerate(reversed(plain.split(":"))))
 

@@ -153,7 +153,7 @@ def segment_lines(
             box = *times, "0.0", f"{top:.1f}"
             place = path, path.name, f"{start:.6f}"
             verdict = segment.label, f"{segment.probability:.6g}", cell_text(segment.familiar)
-            heard = clock_text(starts.get(file), segment.start), level_text(segment.level)
-            yield tab_line([next(numbers), *view, *box, *place, *verdict, *heard])
+            measured = clock_text(starts.get(file), segment.start), level_text(segment.level)
+            yield tab_line([next(numbers), *view, *box, *place, *verdict, *measured])
         # Scenes reach the end of their file, but events need not.
         elapsed += expansion * max([seconds, *(segment.end for segment in segments)])

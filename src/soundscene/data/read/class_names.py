@@ -14,7 +14,7 @@ from soundscene.base.errors import note, some
 
 # A comma in a name is followed by a space, or lies within a number.
 _SEPARATOR = re.compile(r"[;|]|(?<!\d),(?!\s)|,(?![\s\d])")
-_DOUBTFUL_SEPARATOR = re.compile(r"[,+&\n]")
+_AMBIGUOUS_SEPARATOR = re.compile(r"[,+&\n]")
 # Marks within an HTML entity, or in brackets after a name, belong to that name.
 _WITHIN_A_NAME = re.compile(r"&(#\d+|#[xX][\da-fA-F]+|\w+);|(?<=\w) ?(\([^()]*\)|\[[^][]*\])")
 _NUMBERS = re.compile(r"\d+(,\d+)+")
@@ -88,24 +88,24 @@ def _masked(match: re.Match[str]) -> str:
 
 def _proven_lists(source: Path, names: set[str]) -> dict[str, list[str]]:
     """The parts of those names that are lists after all."""
-    split = {name: _split(_DOUBTFUL_SEPARATOR, name) for name in sorted(names)}
-    doubtful = {
+    split = {name: _split(_AMBIGUOUS_SEPARATOR, name) for name in sorted(names)}
+    ambiguous = {
         name: parts
         for name, parts in split.items()
         if len(parts) > 1 and (_NUMBERS.fullmatch(name) or not names.isdisjoint(parts))
     }
-    proven = {name: parts for name, parts in doubtful.items() if names.issuperset(parts)}
+    proven = {name: parts for name, parts in ambiguous.items() if names.issuperset(parts)}
     # Once a separator is proven, a list with it may hold a class that never comes alone.
-    separators = {mark for name in proven for mark in _DOUBTFUL_SEPARATOR.findall(name)}
+    separators = {mark for name in proven for mark in _AMBIGUOUS_SEPARATOR.findall(name)}
     likely = {
         name: parts
-        for name, parts in doubtful.items()
-        if name not in proven and separators.issuperset(_DOUBTFUL_SEPARATOR.findall(name))
+        for name, parts in ambiguous.items()
+        if name not in proven and separators.issuperset(_AMBIGUOUS_SEPARATOR.findall(name))
     }
     if likely:
         shown = some(list(map(repr, likely)), 3)
         note(f"{source}: read as several labels: {shown}; if one is a name, drop its separator")
-    if kept := [name for name in doubtful if name not in proven and name not in likely]:
+    if kept := [name for name in ambiguous if name not in proven and name not in likely]:
         shown = some(list(map(repr, kept)), 3)
         note(f"{source}: read as one class each: {shown}; put a semicolon between several labels")
     return proven | likely

@@ -66,10 +66,12 @@ def from_label_files(
         located += [item for index, item in enumerate(own) if index not in outside]
         problems += outside.values()
     located = _on_chosen_channels(located)
-    heard = {item.file for item in located if item.labels}
+    labelled = {item.file for item in located if item.labels}
     # A row that names a recording and no label says nothing if other rows have labels for it.
-    told = [item for item in located if item.labels or item.entry.span or item.file not in heard]
-    kept = list(_agreed(told, problems))
+    informative = [
+        item for item in located if item.labels or item.entry.span or item.file not in labelled
+    ]
+    kept = list(_agreed(informative, problems))
     if not kept or (problems and not any(item.labels for item in kept)):
         cause = f"; the first of {len(problems)}: {problems[0]}" if problems else ""
         raise InputError(f"{source}: has no usable labels{cause}")
@@ -200,12 +202,12 @@ def _agreed(located: list[_Located], problems: list[InputError]) -> Iterator[_Lo
 
 
 def _conflict(items: list[_Located]) -> InputError | None:
-    claims = {
+    cells = {
         "label": {";".join(sorted(item.labels)) for item in items if not item.entry.span},
         "group": {_id(item.entry.group) or "none" for item in items},
         "fold": {_id(item.entry.fold) or "none" for item in items},
     }
-    for kind, values in claims.items():
+    for kind, values in cells.items():
         if len(values) > 1:
             tables = " and ".join(dict.fromkeys(str(item.table) for item in items))
             rows = some([str(item.entry.row) for item in items])

@@ -30,7 +30,7 @@ _LEAST_DEFAULT_FILTERS = 8
 _ARRAY_CHECKS = {"allow_nd": True, "dtype": (np.float64, np.float32)}
 
 
-class FilterBank(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class BaseFilterBank(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """What the banks share. Fitting sets `filters_`, (bands, filters), with columns of length 1.
 
     `n_filters` is by default one fewer than the classes, and at least 8; it is capped by the bands.
@@ -96,14 +96,14 @@ class FilterBank(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _find_filters(self, X: Floats, classes: Integers, size: int) -> Floats: ...
 
 
-class LearnedFilterBank(FilterBank):
+class LearnedFilterBank(BaseFilterBank):
     """Smooth, non-negative, single-peaked filters placed where the classes differ.
 
     The method of Kobayashi and Ye; `smoothness` is their eta. Filters with several peaks are
     split and near duplicates merged, so the bank may hold more or fewer than `n_filters`.
 
     Fitting sets `filters_`, (bands, filters), ordered by peak, and `unsplit_filters_`, the
-    (bands, n_filters) bank before splitting. See `FilterBank` for `n_filters` and `flatten`.
+    (bands, n_filters) bank before splitting. See `BaseFilterBank` for `n_filters` and `flatten`.
     """
 
     unsplit_filters_: Floats
@@ -129,7 +129,7 @@ class LearnedFilterBank(FilterBank):
         return single_peaked(self.unsplit_filters_)
 
 
-class UniformFilterBank(FilterBank):
+class UniformFilterBank(BaseFilterBank):
     """Half-overlapping triangles, evenly spaced over the bands. Labels set the default size."""
 
     _needs_classes = False
@@ -138,7 +138,7 @@ class UniformFilterBank(FilterBank):
         return uniform_filters(X.shape[1], size)
 
 
-class PCAFilterBank(FilterBank):
+class PCAFilterBank(BaseFilterBank):
     """The directions along the bands that vary the most, in that order. Weights may be negative."""
 
     _needs_classes = False
@@ -147,7 +147,7 @@ class PCAFilterBank(FilterBank):
         return _upright(principal_directions(X)[:, :size])
 
 
-class FDAFilterBank(FilterBank):
+class FDAFilterBank(BaseFilterBank):
     """The directions of 2D-FDA along the bands, the best first. Weights may be negative."""
 
     def _find_filters(self, X: Floats, classes: Integers, size: int) -> Floats:

@@ -259,7 +259,7 @@ def header_of(clip: Clip) -> Header:
     """A clip's length and rate, without decoding it where its file says them."""
     if isinstance(clip, Spectrogram):
         return Header(clip.log_power.shape[1] / clip.frame_rate, 0)
-    with open_audio(clip, glance=True) as source:
+    with open_audio(clip, header_only=True) as source:
         seconds = source.seconds or sum(map(len, source.blocks)) / source.rate
     _check_length(name_of(clip), seconds)  # Early, so that such a file cannot set the rate.
     return Header(seconds, source.rate)

@@ -98,6 +98,6 @@ def _mean_row(describer: Describer, clip: Clip) -> Floats:
     def row(window: DescribedWindow) -> Floats:
         return np.hstack([rows.mean(axis=0) for rows in window.rows])
 
-    heard = ((window.weight, row(window)) for window in describer.windows(clip) if window.rows)
-    mean = weighted_mean(heard)
+    audible = ((window.weight, row(window)) for window in describer.windows(clip) if window.rows)
+    mean = weighted_mean(audible)
     return row(describer.silence()) if mean is None else mean

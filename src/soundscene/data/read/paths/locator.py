@@ -16,7 +16,7 @@ from pathlib import Path
 
 from soundscene.data.folds import side_of
 from soundscene.data.read.audio_files import contents, files_under, is_audio
-from soundscene.data.read.paths.matching import AS_WRITTEN, Claim, PathEnds, settled
+from soundscene.data.read.paths.matching import AS_WRITTEN, Pairing, PathEnds, resolved
 from soundscene.data.read.paths.references import (
     Found,
     Parts,
@@ -112,20 +112,20 @@ class Locator:
     def _by_their_ends(self, lost: list[Reference], known: Found) -> Found:
         ends = self._ends_for(lost)
         found: Found = {}
-        claims = [self._claim(*pair, AS_WRITTEN) for pair in _files_in(known)]
+        pairings = [self._pairing(*pair, AS_WRITTEN) for pair in _files_in(known)]
         for reference in lost:
             names = reference.names()
             name = next((name for name in names if name in ends), "")
             near = self._parts(reference.table.parent)
             files, length = ends.match(self._folders(reference), name, near)
             if len(files) == 1:
-                claims.append(self._claim(reference, files[0], length))
+                pairings.append(self._pairing(reference, files[0], length))
             else:
                 found[reference] = reference.ambiguous(files) if files else reference.missing()
-        return found | settled(claims)
+        return found | resolved(pairings)
 
-    def _claim(self, reference: Reference, file: Path, length: float) -> Claim:
-        return Claim(reference, self._folders(reference), file, self._parts(file.parent), length)
+    def _pairing(self, reference: Reference, file: Path, length: float) -> Pairing:
+        return Pairing(reference, self._folders(reference), file, self._parts(file.parent), length)
 
     def _folders(self, reference: Reference) -> Parts:
         """The folders of a reference's path, which start at its table unless it is absolute."""

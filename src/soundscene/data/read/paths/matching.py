@@ -47,7 +47,7 @@ class PathEnds:
             for key in (name, loosely(file.path.stem), as_uploaded(name)):
                 by_name[key].append(file)
         self._by_name = dict(by_name)
-        self._branches: dict[str, _Branch] = {}
+        self._nodes: dict[str, _Node] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._by_name
@@ -56,17 +56,17 @@ class PathEnds:
         """The longest matching end of a loose path. Of equal ones, those closest to `near`."""
         if name not in self._by_name:
             return Match([], 0)
-        if name not in self._branches:
-            self._branches[name] = _Branch(self._by_name[name], 1)
-        branch = self._branches[name]
+        if name not in self._nodes:
+            self._nodes[name] = _Node(self._by_name[name], 1)
+        node = self._nodes[name]
         for folder in reversed(folders):
-            if folder not in branch.longer:
+            if folder not in node.longer:
                 break
-            branch = branch.longer[folder]
-        return Match(branch.closest(near), branch.length)
+            node = node.longer[folder]
+        return Match(node.closest(near), node.length)
 
 
-class _Branch:
+class _Node:
     """Files whose paths share their last `length` parts.
 
     Its indices keep the search linear when thousands of folders hold the same names.
@@ -76,12 +76,12 @@ class _Branch:
         self.files, self.length = files, length
 
     @cached_property
-    def longer(self) -> "dict[str, _Branch]":
+    def longer(self) -> "dict[str, _Node]":
         by_folder = defaultdict(list)
         for file in self.files:
             if len(file.folders) >= self.length:
                 by_folder[file.folders[-self.length]].append(file)
-        return {name: _Branch(files, self.length + 1) for name, files in by_folder.items()}
+        return {name: _Node(files, self.length + 1) for name, files in by_folder.items()}
 
     def closest(self, near: Parts) -> list[Path]:
         if len(self.files) == 1:
@@ -98,7 +98,7 @@ class _Branch:
         return dict(under)
 
 
-class Claim(NamedTuple):
+class Pairing(NamedTuple):
     """A reference with its folders as `written`, and a file that its last `length` parts match."""
 
     reference: Reference
@@ -108,28 +108,28 @@ class Claim(NamedTuple):
     length: float
 
 
-def settled(claims: list[Claim]) -> Found:
-    """The file of each claim that is not as written, unless it is only a namesake."""
+def resolved(pairings: list[Pairing]) -> Found:
+    """The file of each pairing that is not as written, unless it is only a namesake."""
     # A label file's own folder and a path inside a table may well lead to one place.
-    of_paths = [claim for claim in claims if claim.reference.name]
-    of_side_files = [claim for claim in claims if not claim.reference.name]
-    found = _settled(of_paths) | _settled(of_side_files)
-    _note_guesses([claim for claim in of_paths if found.get(claim.reference) == claim.file])
+    of_paths = [pairing for pairing in pairings if pairing.reference.name]
+    of_side_files = [pairing for pairing in pairings if not pairing.reference.name]
+    found = _resolved(of_paths) | _resolved(of_side_files)
+    _note_guesses([pairing for pairing in of_paths if found.get(pairing.reference) == pairing.file])
     return found
 
 
-def _settled(claims: list[Claim]) -> Found:
+def _resolved(pairings: list[Pairing]) -> Found:
     longest_from: defaultdict[Parts, float] = defaultdict(float)
     longest_to: defaultdict[Parts, float] = defaultdict(float)
     rivals: defaultdict[tuple[Parts, str], dict[float, set[Parts]]] = defaultdict(dict)
-    for reference, written, file, place, length in claims:
+    for reference, written, file, place, length in pairings:
         longest_to[place] = max(longest_to[place], length)
         rivals[place, file.name].setdefault(length, set()).add(written)
         # A few paths that are right as written say nothing of where a table's others are.
         if length != AS_WRITTEN or not reference.name:
             longest_from[written] = max(longest_from[written], length)
     found: Found = {}
-    for reference, written, file, place, length in claims:
+    for reference, written, file, place, length in pairings:
         if length == AS_WRITTEN:
             continue
         by_length = rivals[place, file.name]
@@ -143,9 +143,9 @@ def _settled(claims: list[Claim]) -> Found:
     return found
 
 
-def _note_guesses(claims: list[Claim]) -> None:
+def _note_guesses(pairings: list[Pairing]) -> None:
     """A match by name alone is a guess, unless the file lies below the folder written."""
-    if guesses := [c for c in claims if c.length == 1 and c.place[: len(c.written)] != c.written]:
+    if guesses := [p for p in pairings if p.length == 1 and p.place[: len(p.written)] != p.written]:
         table, name = guesses[0].reference
         places = some(list(dict.fromkeys(str(guess.file.parent) for guess in guesses)), 3)
         note(f"{table}: paths such as {name} are matched by name alone, in {places}")

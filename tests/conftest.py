@@ -3,7 +3,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
+from support import run, scenes
 
 import soundscene
 from soundscene.data.synthetic import write_scenes
@@ -12,11 +14,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_xdist_setupnodes():
+    """Each worker has a core, so idle threads of BLAS and OpenMP would spin on another's."""
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """A folder for all the workers of this run."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache(shared_folder):
     """The commands under test leave nothing in the user's own cache."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SOUNDSCENE_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        patch.setenv("SOUNDSCENE_CACHE", str(folder := shared_folder / "cache"))
         patch.setenv("XDG_CACHE_HOME", str(folder))
         yield
 
@@ -29,6 +44,28 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"no real recordings at {folder}: set SOUNDSCENE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def finished_demo(shared_folder):
+    """The folder in which `soundscene demo` ran, once for all workers, and what it printed."""
+    folder, printed = shared_folder / "demo", shared_folder / "demo.txt"
+    with FileLock(shared_folder / "demo.lock"):
+        if not printed.exists():
+            folder.mkdir(exist_ok=True)
+            printed.write_text(run("demo", cwd=folder).stdout, "utf-8")
+    return folder, printed.read_text("utf-8")
+
+
+@pytest.fixture
+def demo(finished_demo, tmp_path):
+    """A copy of the demo's own folder. Its sounds are links, so that the cache knows them."""
+
+    def copy(source, target):
+        (os.symlink if source.endswith(".wav") else shutil.copy)(source, target)
+
+    name = "soundscene-demo"
+    return shutil.copytree(finished_demo[0] / name, tmp_path / name, copy_function=copy)
 
 
 @pytest.fixture(scope="session")
@@ -56,8 +93,6 @@ def model(model_file):
 @pytest.fixture(scope="session")
 def detector():
     """A detector of rain and birdsong against the seashore, with windows of 1 s."""
-    from support import scenes
-
     clips, labels = scenes({"rain": 6, "birdsong": 6, "seashore": 6})
     return soundscene.SceneDetector().fit(clips, [{name} - {"seashore"} for name in labels]).model_
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-import shutil
+import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from support import run
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?~{[]")
 
 
 def examples(page, language):
@@ -21,10 +23,19 @@ def examples(page, language):
 WITH_EXAMPLES = [page for page in PAGES if examples(page, "(?:sh|python)")]
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    run("demo", folder := tmp_path_factory.mktemp("demo"))
-    return folder
+def run_in_shell(script):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = ["bash", "-eo", "pipefail", "-c", script]
+    subprocess.run(command, env=os.environ | {"PATH": path}, check=True, timeout=400)
+
+
+def run_line(line):
+    """A plain call of the command runs in this process. Anything else needs a shell."""
+    words = shlex.split(line, comments=True)
+    if words[:1] == ["soundscene"] and not SHELL_SYNTAX.search(" ".join(words)):
+        run(*words[1:])
+    elif words:
+        run_in_shell(line)
 
 
 def test_the_examples_were_found():
@@ -34,12 +45,16 @@ def test_the_examples_were_found():
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_the_examples_run(page, demo, tmp_path):
-    folder = shutil.copytree(demo, tmp_path / "demo")
+def test_the_examples_run(page, demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(demo)
     shell, python = examples(page, "sh"), examples(page, "python")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for command in (["bash", "-eo", "pipefail", "-c", shell], [sys.executable, "-c", python]):
-        subprocess.run(command, cwd=folder, env=environment, check=True, timeout=400)
+    (script := tmp_path / "example.py").write_text(python, "utf-8")
+    if page.name == "README.md":  # The first steps are taken as a user takes them.
+        run_in_shell(f"{shell}{shlex.join([sys.executable, str(script)])}")
+        return
+    for line in shell.replace("\\\n", "").splitlines():
+        run_line(line)
+    runpy.run_path(str(script), run_name="__main__")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

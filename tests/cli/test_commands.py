@@ -25,11 +25,11 @@ def files(tmp_path):
     return folder
 
 
-def test_the_demo_runs_and_so_does_each_command_that_it_suggests(tmp_path):
-    done = run("demo", cwd=tmp_path)
-    assert "synthetic" in done.stdout
-    assert (tmp_path / done.stdout.split()[-1]).read_text().lower().startswith("<!doctype html")
-    suggested = [line for line in done.stdout.splitlines() if line.startswith("  soundscene ")]
+def test_the_demo_runs_and_so_does_each_command_that_it_suggests(finished_demo, demo, tmp_path):
+    _, printed = finished_demo
+    assert "synthetic" in printed
+    assert (tmp_path / printed.split()[-1]).read_text().lower().startswith("<!doctype html")
+    suggested = [line for line in printed.splitlines() if line.startswith("  soundscene ")]
     assert len(suggested) == 7
     for _, *arguments in map(shlex.split, suggested):
         if arguments[0] != "label":

@@ -1,6 +1,5 @@
 """A real scheduler and two workers, on loopback."""
 
-import json
 import os
 import socket
 import subprocess
@@ -17,22 +16,35 @@ from soundscene import InputError
 from soundscene.base import parallel, pools
 
 
-@pytest.fixture
-def cluster(tmp_path, monkeypatch):
-    """The scheduler's address, and the workers' processes."""
-    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
-    dask, contact = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    common = ["--host", "127.0.0.1", "--scheduler-file", contact, "--no-dashboard"]
-    common += ["--dashboard-address", "127.0.0.1:0"]
-    worker = [*dask, "worker", *common, "--nthreads", "1", "--no-nanny"]
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    """A scheduler's address, a function that starts a worker, and a list for the workers."""
+    folder = tmp_path_factory.mktemp("cluster")
+    options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *options]
+        environment = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
+        process = stack.enter_context(subprocess.Popen(command, cwd=folder, env=environment))
+        stack.callback(process.kill)
+        return process
+
     with ExitStack() as stack:
-        processes = []
-        for command in ([*dask, "scheduler", *common, "--port", "0"], worker, worker):
-            processes.append(stack.enter_context(subprocess.Popen(command, cwd=tmp_path)))
-            stack.callback(processes[-1].kill)
+        start("scheduler", "--port", "0", "--scheduler-file", contact := folder / "scheduler.json")
         with Client(scheduler_file=str(contact), timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield json.loads(contact.read_text())["address"], processes[1:]
+            address = client.scheduler.address
+        yield address, lambda: start("worker", address, "--nthreads", "1", "--no-nanny"), []
+
+
+@pytest.fixture
+def cluster(scheduler):
+    """The scheduler's address, and two workers' processes. Those still alive are used again."""
+    address, start_worker, workers = scheduler
+    workers[:] = [worker for worker in workers if worker.poll() is None]
+    workers += [start_worker() for _ in range(2 - len(workers))]
+    with Client(address, timeout=120) as client:
+        client.wait_for_workers(2, timeout=120)
+    return address, workers
 
 
 def test_every_command_gives_the_local_result(cluster, scene_folder, model_file, tmp_path):
@@ -83,7 +95,8 @@ def test_a_cluster_that_cannot_do_the_work_names_the_cause(cluster, monkeypatch)
         pytest.fail("a scheduler with no workers was accepted")
 
 
-def test_a_scheduler_that_is_not_there_is_named(model_file):
+def test_a_scheduler_that_is_not_there_is_named(model_file, monkeypatch):
+    monkeypatch.setattr(pools, "_PATIENCE", 1)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

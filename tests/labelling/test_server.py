@@ -18,7 +18,6 @@ from support import COMMAND, RATE, run, sound, tone
 import soundscene
 from soundscene.audio.clock_time.zones import Zones
 from soundscene.base.parallel import Workers
-from soundscene.data.read.audio_files import audio_files
 from soundscene.labelling.server import create_app, listen
 from soundscene.labelling.session import Session
 from soundscene.model.systems import find_system
@@ -67,9 +66,9 @@ def table(card):
 
 @pytest.fixture
 def open_page(card, table):
-    def opened(paths=(card,), settings=(("window", 1),), channel=None):
+    def opened(paths=None, settings=(("window", 1),), channel=None):
         system = find_system("default", dict(settings))
-        session = Session(audio_files(paths), table, system, Workers(), channel)
+        session = Session(paths or sorted(card.iterdir()), table, system, Workers(), channel)
         return Page(stack.enter_context(session))
 
     with warnings.catch_warnings(action="ignore", category=soundscene.Note), ExitStack() as stack:
@@ -263,14 +262,10 @@ def test_the_next_command_trains_on_what_was_heard(card, table):
     table.write_text("path,start,end,label\ncard/rain_20240501_000000.wav,0,1,rain\n")
     given = ["--set", "highest=4000", "--channel", "1", "--seed", "3"]
     command = [*COMMAND, "label", card, "-o", table, *given]
-    with Popen(command, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heed_ctrl_c) as server:
+    with Popen(command, stdout=PIPE, stderr=PIPE, text=True) as server:
         urlopen(server.stdout.readline().strip()).close()
         server.send_signal(signal.SIGINT)
         assert server.communicate(timeout=100)[1].split()[-6:] == given
-
-
-def heed_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # A job in the background inherits it as ignored.
 
 
 def test_the_command_refuses_what_it_cannot_use(card, table):

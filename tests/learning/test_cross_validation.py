@@ -1,7 +1,10 @@
+import json
+from functools import cache
+
 import numpy as np
 import pytest
 import soundfile
-from support import RATE, scenes, sound, tone
+from support import RATE, run, scenes, sound, tone
 
 import soundscene
 from soundscene import Audio, Excerpt, InputError
@@ -9,7 +12,6 @@ from soundscene.base.parallel import Workers
 from soundscene.data.dataset import dataset_of
 from soundscene.evaluation.metrics import difference_interval
 from soundscene.features import front_ends
-from soundscene.learning.cross_validation import cross_validate, evaluate_model
 from soundscene.learning.tasks.classification import Classification
 from soundscene.model.describe import analysis
 from soundscene.model.systems import find_systems
@@ -17,7 +19,7 @@ from soundscene.model.systems import find_systems
 RECORDINGS, TAKES, CLASSES = 40, 5, 4
 
 
-def write_recordings(folder, layout, seed):
+def write_recordings(folder, naming, seed):
     """Noise with its own colour, hum and pulse for each recording. Labels follow nothing else."""
     rng, rows = np.random.default_rng(seed), ["path,label,group"]
     for recording in range(RECORDINGS):
@@ -28,31 +30,42 @@ def write_recordings(folder, layout, seed):
             label = f"class{recording % CLASSES}"
             name = {
                 "sound": f"{label}/{rng.integers(10**9)}.wav",
-                "column": f"{label}/{rng.integers(10**9)}.wav",
                 "name": f"{label}/a{recording:03d}_{take}_{take + 1}.wav",
                 "subfolder": f"{label}/site{recording}/{take}.wav",
-            }[layout]
+            }[naming]
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             samples = np.fft.irfft(np.fft.rfft(rng.normal(0, 0.01, 4000)) * colour)
             soundfile.write(folder / name, pulse * samples + hum, 4000)
-            rows.append(f"{name},{label},r{recording}")
-    if layout != "column":
-        return folder
-    (folder / "labels.csv").write_text("\n".join(rows))
-    return folder / "labels.csv"
+            rows.append(f"{folder.name}/{name},{label},r{recording}")
+    folder.with_suffix(".csv").write_text("\n".join(rows))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    """Gives a folder, or for the layout `column` a table of the files of the layout `sound`."""
+    root = tmp_path_factory.mktemp("recordings")
+    folder = cache(lambda naming, seed: write_recordings(root / f"{naming}{seed}", naming, seed))
+    return lambda layout, seed: (
+        folder("sound", seed).with_suffix(".csv") if layout == "column" else folder(layout, seed)
+    )
 
 
 @pytest.mark.parametrize(
     ("layout", "system"),
-    [("column", "default"), ("name", "mfdwc"), ("subfolder", "default"), ("sound", "default")],
+    [("column", "default"), ("sound", "default"), ("name", "mfdwc"), ("subfolder", "default")],
 )
-def test_labels_that_follow_only_the_recording_score_at_chance(tmp_path, layout, system):
+def test_labels_that_follow_only_the_recording_score_at_chance(
+    recordings, shared_folder, layout, system
+):
     honest = []
     for seed in range(5):
-        data = soundscene.read_dataset(write_recordings(tmp_path / str(seed), layout, seed))
+        data = soundscene.read_dataset(recordings(layout, seed))
+        options = {"seed": seed, "cache": shared_folder / "cache"}
         groups = data.groups if layout == "column" else None
-        honest.append(soundscene.evaluate(data.clips, data.labels, system, groups, seed=seed))
-    shuffled = soundscene.evaluate(data.clips, data.labels, system, range(len(data.clips)))
+        honest.append(soundscene.evaluate(data.clips, data.labels, system, groups, **options))
+    apart = range(len(data.clips))
+    shuffled = soundscene.evaluate(data.clips, data.labels, system, apart, **options)
     assert shuffled.accuracy > 0.9
     assert np.mean([result.accuracy for result in honest]) <= 1 / CLASSES + 0.1
     # A leak in the inner split would show as confidence in these guesses.
@@ -112,19 +125,19 @@ def test_a_fold_s_score_is_that_of_a_model_trained_on_the_rest(system):
     np.testing.assert_allclose(result.probabilities[result.folds == 0], expected, atol=1e-4)
 
 
-def test_several_systems_share_one_decoding_and_one_front_end(monkeypatch):
+def test_several_systems_share_one_decoding_and_one_front_end(monkeypatch, tmp_path):
     calls = []
     for module, name in ((analysis.AudioAnalysis, "sound"), (front_ends, "log_mel")):
         real = getattr(module, name)
         spy = lambda *a, real=real, name=name, **k: calls.append(name) or real(*a, **k)  # noqa: E731
         monkeypatch.setattr(module, name, spy)
-    systems = find_systems(
-        ["mfdwc", "mfcc", "logmel+nobtc"], {"C": 10, "highest": 7000, "window": 1}
-    )
-    described = Classification().describe(
-        dataset_of(*scenes({"rain": 6, "traffic": 6})), systems, Workers(), 0
-    )
-    assert len(cross_validate(described, systems, Workers(), 0)) == 3
+    for number, (clip, label) in enumerate(zip(*scenes({"rain": 6, "traffic": 6}), strict=True)):
+        (tmp_path / label).mkdir(exist_ok=True)
+        soundfile.write(tmp_path / label / f"{number}.wav", clip.samples, RATE)
+    systems = [f"--system={name}" for name in ("mfdwc", "mfcc", "logmel+nobtc")]
+    settings = [f"--set={pair}" for pair in ("C=10", "highest=7000", "window=1")]
+    done = run("evaluate", tmp_path, *systems, *settings, "--json", "--jobs", 1)
+    assert len(json.loads(done.stdout)["results"]) == 3
     # One spectrogram serves the systems, and one finds the recordings.
     assert calls == ["sound", "log_mel", "log_mel"] * 12
 
@@ -133,7 +146,7 @@ def test_overlap_with_the_training_data_is_found_under_any_name(model, scene_fol
     clips, labels = scenes({"rain": 2, "traffic": 2}, seconds=3, seed=5)
 
     def caveats(clips, groups):
-        return evaluate_model(model, dataset_of(clips, labels, groups), Workers()).caveats
+        return soundscene.evaluate(clips, labels, model, groups).caveats
 
     assert caveats(clips, list("wxyz")) == []
     samples, rate = soundfile.read(next(scene_folder.glob("rain/*.wav")), dtype="int16")
@@ -151,7 +164,7 @@ def test_overlap_is_found_between_long_files_and_their_excerpts(tmp_path):
     excerpts = [Excerpt(path, 0.3, 1.3) for path in paths]
     for trained, tested in ((paths, excerpts), (excerpts, paths)):
         classifier = soundscene.SceneClassifier(settings={"window": 1}).fit(trained, labels)
-        result = evaluate_model(classifier.model_, dataset_of(tested, labels), Workers())
+        result = soundscene.evaluate(tested, labels, classifier.model_)
         assert "4 of 4 clips" in result.caveats[0]
 
 
@@ -159,7 +172,7 @@ def test_overlap_is_found_between_long_files_and_their_excerpts(tmp_path):
 @pytest.mark.parametrize("label", ["birdsong", "traffic"])
 def test_a_silent_clip_is_left_out_of_the_score(model, label):
     clips = [Audio(sound("rain"), RATE), Audio(np.zeros(RATE), RATE)]
-    result = evaluate_model(model, dataset_of(clips, ["rain", label]), Workers())
+    result = soundscene.evaluate(clips, ["rain", label], model)
     assert result.accuracy == result.balanced_accuracy == 1
     assert (result.confusion.sum(), result.silent_clips) == (1, 1)
 

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from support import RATE, scenes, sound, spectrogram
+from threadpoolctl import threadpool_limits
 
 import soundscene
 from soundscene import Audio, Excerpt, InputError, Note, SceneClassifier, Spectrogram, UsageError
@@ -65,7 +66,8 @@ def test_the_model_depends_on_the_seed_but_not_on_workers_or_order(system):
         classifier = SceneClassifier(system, **options)
         return classifier.fit(clips[::step], labels[::step]).model_.checksum()
 
-    assert checksum() == checksum(n_jobs=2) == checksum(step=-1) != checksum(seed=1)
+    with threadpool_limits(2):  # BLAS rounds differently on several threads.
+        assert checksum() == checksum(n_jobs=2) == checksum(step=-1) != checksum(seed=1)
 
 
 @pytest.mark.parametrize("system", ["default", "mfdwc"])

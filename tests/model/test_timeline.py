@@ -125,4 +125,5 @@ def test_memory_does_not_grow_with_the_recording(model, tmp_path, suffix):
         tracemalloc.stop()
         return most
 
+    model.timeline(Audio(sound(seconds=60), RATE))  # Imports would swell the first peak.
     assert peak(3) * 1.2 > peak(9)

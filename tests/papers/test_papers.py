@@ -5,19 +5,22 @@ import numpy as np
 import pytest
 import soundfile
 from PIL import Image
-from typer.testing import CliRunner
+from support import run
 
 import soundscene
 from soundscene.base.parallel import Workers
-from soundscene.cli import app
 from soundscene.data.dataset import dataset_of
 from soundscene.data.synthetic import scene
 from soundscene.papers.experiment import describe_sets, measure, paper_system
-from soundscene.papers.wavelet import TABLE_2, TABLE_3
 
 RATE = 8000
 TUT_SCENES = {"cafe/restaurant": "machine_room", "forest_path": "birdsong", "park": "rain"}
 ROUEN_SCENES = {"bus": "traffic", "metro-paris": "machine_room", "quietstreet": "birdsong"}
+TABLE_2 = [
+    *("WA", "WA_dA", "WD", "WD_dD", "W", "W_d", "WA_dA_WD"),
+    *("WA+WD", "WA+WD_dD", "WA_dA+WD", "WA_dA+WD_dD"),
+]
+TABLE_3 = ["logmel", "mfcc", "nobtc", "mfdwc", "mfcc-gmm", "logmel-mlp"]
 QUICK_SVM = {"C": 10, "gamma": 0.25}
 QUICK_MFDWC = QUICK_SVM | {"epochs": 8, "components": 2, "most_rows": 1000}
 
@@ -78,10 +81,9 @@ def command(paper, data, folder, settings, *options):
     """Run `soundscene reproduce`, and return what it printed and saved."""
     changes = [f"--set={key}={value}" for key, value in settings.items()]
     arguments = ["reproduce", paper, data, "-o", folder, "--jobs", 1, *changes, *options]
-    run = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert run.exit_code == 0, run.stderr
-    assert (folder / "tables.md").read_text(encoding="utf-8") == run.stdout
-    return run.stdout, json.loads((folder / "results.json").read_text())
+    printed = run(*arguments).stdout
+    assert (folder / "tables.md").read_text(encoding="utf-8") == printed
+    return printed, json.loads((folder / "results.json").read_text())
 
 
 def by_system(summaries):
@@ -97,7 +99,6 @@ def test_the_wavelet_paper_runs_on_the_tut_layout_with_an_evaluation_set(tut, tm
     folder = tmp_path / "out"
     tables, results = command("mfdwc", tut[0], folder, QUICK_MFDWC, "--test", tut[1])
     development, evaluation = by_system(results["development"]), by_system(results["evaluation"])
-    assert (len(TABLE_2), len(TABLE_3)) == (11, 6)
     assert list(development) == [*TABLE_2, *TABLE_3]
     assert list(evaluation) == list(TABLE_3)
     assert {(len(r["fold_accuracies"]), r["clips"]) for r in development.values()} == {(4, 24)}

@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 from soundscene import summarise
-from soundscene.base.files import write_text
 from soundscene.report.pages import evaluation_page, explanation_page
 from soundscene.report.summary.page import summary_page
 
@@ -22,7 +21,7 @@ def show(browser, tmp_path):
 
     def open_page(html):
         page, path, fetched, complaints = context.new_page(), tmp_path / "page.html", [], []
-        write_text(path, html)
+        path.write_text(html, "utf-8")
         page.on("request", lambda request: fetched.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.goto(path.as_uri())

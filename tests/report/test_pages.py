@@ -10,7 +10,6 @@ from msgspec import structs
 
 from soundscene import Audio, Excerpt, Note, SceneClassifier, Spectrogram, explain
 from soundscene.report.excerpts import loudest_excerpt
-from soundscene.report.mistakes import worst_mistakes
 from soundscene.report.pages import evaluation_page, explanation_page
 
 WRONG = np.array([[0.1, 0.9], [0.8, 0.2]])
@@ -18,6 +17,12 @@ WRONG = np.array([[0.1, 0.9], [0.8, 0.2]])
 
 def excerpts(page):
     return [b64decode(data) for data in re.findall(r'audio/mpeg;base64,([^"]+)', page)]
+
+
+def mistaken(result):
+    """The names under which the page lists its mistakes."""
+    page = evaluation_page([result], title="", audio=False)
+    return re.findall("sure · (.*)</span>", page)
 
 
 def test_page_gives_the_scores_the_split_and_the_comparison(evaluation_of):
@@ -61,13 +66,13 @@ def test_vanished_file_and_spectrogram_have_no_audio(evaluation_of, tmp_path):
 )
 def test_names_leave_out_the_common_folder(evaluation_of, clips, names):
     result = evaluation_of(clips, ["bus", "park"], probabilities=WRONG)
-    assert [mistake.name for mistake in worst_mistakes(result, audio=False)] == names
+    assert mistaken(result) == names
 
 
 def test_one_recordings_repeated_mistake_is_listed_once(evaluation_of):
     probabilities = np.array([[0.3, 0.7], [0.1, 0.9], [0.2, 0.8], [0.6, 0.4]])
     result = evaluation_of(list("abcd"), [0, 1], probabilities=probabilities, groups=np.zeros(4))
-    assert [mistake.name for mistake in worst_mistakes(result, audio=False)] == ["c", "d"]
+    assert mistaken(result) == ["c", "d"]
 
 
 def test_excerpt_is_the_loudest_part_even_in_opposite_phase():

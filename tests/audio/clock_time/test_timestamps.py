@@ -2,6 +2,7 @@
 
 import os
 import struct
+import warnings
 from datetime import datetime
 from pathlib import Path
 
@@ -16,7 +17,6 @@ from soundscene import Excerpt, InputError, Note, UsageError
 from soundscene.audio.clock_time.timestamps import read_timestamps
 from soundscene.audio.clock_time.zones import clock_text, find_zone, find_zones
 from soundscene.audio.reader import open_audio
-from soundscene.base.errors import held_notes
 
 MOTH = "24F3190361DA3578"
 
@@ -235,9 +235,8 @@ def test_metadata_outranks_a_name_and_says_so(tmp_path):
 def test_a_triggered_audiomoth_recording_is_noted(tmp_path):
     with pytest.warns(Note, match="053000T.WAV: a triggered AudioMoth recording"):
         assert text_of(*read_stamps([wav(tmp_path / "20240131_053000T.WAV")]))
-    with held_notes() as notes:
+    with warnings.catch_warnings(action="error", category=Note):
         read_stamp(wav(tmp_path / "20240131_053000UTC.WAV"))
-    assert not notes
 
 
 def test_a_file_with_no_time_is_named_whatever_its_modification_time(tmp_path):

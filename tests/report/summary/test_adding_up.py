@@ -11,9 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from soundscene import Note, Segment, UsageError
+from soundscene import Note, Segment, UsageError, summarise
 from soundscene.model.timeline import Timeline
-from soundscene.report.summary.intervals import interval_length
 from soundscene.report.summary.sites import Recording
 from soundscene.report.summary.summarise import by_site
 
@@ -43,10 +42,10 @@ def heard_of(scenes):
     return Timeline(spans[-1][1], segments, [], unfamiliar, energies)
 
 
-def site_of(files, every="1h"):
+def site_of(files, every=timedelta(hours=1)):
     recordings = [Recording(Path(f"{n}.wav"), "pond", one[0]) for n, one in enumerate(files)]
     found = enumerate(heard_of(scenes) for _, scenes in files)
-    [site] = by_site(recordings, found, interval_length(every))
+    [site] = by_site(recordings, found, every)
     return site
 
 
@@ -88,7 +87,7 @@ def test_the_seconds_add_up_as_they_do_one_by_one(zone, moment, drawn, every):
         for offset, scenes in sorted(drawn)
     ]
     with warnings.catch_warnings(action="ignore", category=Note):
-        site = site_of(files, f"{every}s")
+        site = site_of(files, timedelta(seconds=every))
     found = [totals_of(totals) for _, totals in sorted(site.intervals.items())]
     assert found == [pytest.approx(own, rel=1e-6) for own in second_by_second(files, every)]
     recorded = sum(totals.recorded for totals in site.intervals.values())
@@ -98,7 +97,9 @@ def test_the_seconds_add_up_as_they_do_one_by_one(zone, moment, drawn, every):
 @pytest.mark.parametrize(("day", "hours"), [((3, 31), 23), ((10, 27), 25), ((7, 1), 24)])
 def test_a_day_has_the_hours_that_the_clock_gives_it(day, hours):
     midnight = datetime(2024, *day, tzinfo=PARIS)
-    site = site_of([(midnight - timedelta(hours=1), [(27 * 3600, "a", True, 1.0)])], "1d")
+    site = site_of(
+        [(midnight - timedelta(hours=1), [(27 * 3600, "a", True, 1.0)])], timedelta(days=1)
+    )
     assert site.intervals[midnight].recorded == hours * 3600
     assert sum(start.date() == midnight.date() for start in site.hours) == hours
 
@@ -112,7 +113,9 @@ def test_the_repeated_hour_is_two_intervals():
 
 
 def test_a_start_between_seconds_is_split_exactly():
-    site = site_of([(datetime(2023, 12, 31, 23, 59, 58, 750_001), [(10, "a", True, 1.0)])], "1w")
+    site = site_of(
+        [(datetime(2023, 12, 31, 23, 59, 58, 750_001), [(10, "a", True, 1.0)])], timedelta(weeks=1)
+    )
     found = {start.isoformat(): totals.recorded for start, totals in site.intervals.items()}
     assert found == pytest.approx(
         {"2023-12-25T00:00:00": 1.249999, "2024-01-01T00:00:00": 8.750001}
@@ -136,16 +139,18 @@ def test_a_copy_of_a_file_is_named_and_counted_once():
     ("text", "seconds"),
     [("15min", 900), ("15m", 900), ("30 secs", 30), ("0.5h", 1800), ("1D", 86_400), ("hour", 3600)],
 )
-def test_lengths_of_intervals(text, seconds):
-    assert interval_length(text).total_seconds() == seconds
+def test_lengths_of_intervals(model, write_scene, tmp_path, text, seconds):
+    write_scene(tmp_path / "20240501_235958.wav", "rain")
+    [start] = {row["start"] for row in summarise(model, tmp_path, every=text).rows()}
+    assert (datetime(2024, 5, 2) - datetime.fromisoformat(start)).total_seconds() == seconds
 
 
 @pytest.mark.parametrize(
     "text", ["", "0h", "-1h", "7h", "36h", "15", "1M", "5ms", "1month", "999w"]
 )
-def test_a_length_that_does_not_fit_the_day_is_refused(text):
+def test_a_length_that_does_not_fit_the_day_is_refused(model, tmp_path, text):
     with pytest.raises(UsageError, match="must divide a day"):
-        interval_length(text)
+        summarise(model, tmp_path, every=text)
 
 
 def test_an_event_at_a_file_s_start_counts_though_the_file_before_ran_a_little_over():
@@ -154,5 +159,5 @@ def test_an_event_at_a_file_s_start_counts_though_the_file_before_ran_a_little_o
         (began, [(60, "a", True, 1e-2)]),
         (began + timedelta(seconds=59.8), [(9, "b", True, 1e-2)]),
     ]
-    [totals] = site_of(files, "1h").intervals.values()
+    [totals] = site_of(files).intervals.values()
     assert totals.events == {"a": 1, "b": 1}

@@ -10,12 +10,11 @@ from PIL import Image
 from soundscene import Segment, Summary
 from soundscene.model.file.provenance import Measured
 from soundscene.model.timeline import Timeline
-from soundscene.report.summary.intervals import HOUR
 from soundscene.report.summary.page import SiteView, share_text, summary_page, time_text
 from soundscene.report.summary.sites import Recording
 from soundscene.report.summary.summarise import by_site
 
-DAWN = datetime(2024, 5, 1, 5)
+DAWN, HOUR = datetime(2024, 5, 1, 5), timedelta(hours=1)
 
 
 @pytest.fixture

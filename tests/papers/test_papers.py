@@ -8,10 +8,7 @@ from PIL import Image
 from support import run
 
 import soundscene
-from soundscene.base.parallel import Workers
-from soundscene.data.dataset import dataset_of
 from soundscene.data.synthetic import scene
-from soundscene.papers.experiment import describe_sets, measure, paper_system
 
 RATE = 8000
 TUT_SCENES = {"cafe/restaurant": "machine_room", "forest_path": "birdsong", "park": "rain"}
@@ -143,49 +140,61 @@ def test_table_1_is_measured_on_an_evaluation_set_too(tmp_path):
     assert evaluation["hog-pca"]["bank_sizes"] == [3]
 
 
-def test_a_lone_classifier_decides_by_its_votes_and_a_fused_one_is_calibrated():
-    lone, fused = paper_system("WA", {"epochs": 3}), paper_system("WA+WD", {})
-    assert (lone.calibrate, lone.branches[0].classifier.votes) == (False, True)
-    assert (fused.calibrate, fused.branches[0].classifier.votes) == (True, False)
-    assert paper_system("WA", {"calibrate": True}).calibrate
+@pytest.fixture
+def reproduced(tmp_path):
+    """Reruns the wavelet paper, and gives each system's results on the two sets."""
+
+    def rerun(development, test=None, **changes):
+        settings = QUICK_MFDWC | changes
+        soundscene.reproduce("mfdwc", *development, tmp_path, test=test, settings=settings)
+        results = json.loads((tmp_path / "results.json").read_text())
+        return by_system(results["development"]), by_system(results["evaluation"])
+
+    return rerun
 
 
-def measured_sets(development, evaluation):
-    systems, workers = [paper_system("logmel", {})], Workers(on_error=lambda error: None)
-    evaluation = evaluation and dataset_of(*evaluation)
-    corpora = describe_sets(dataset_of(*development), evaluation, systems, workers, 0)
-    return [corpus and measure(corpus, systems, workers, 0)["logmel"].result for corpus in corpora]
+def test_a_lone_classifier_decides_by_its_votes_and_a_fused_one_is_calibrated(reproduced):
+    data = spectrograms(["a", "b"], 10)
+    results, _ = reproduced(data)
+    lone, fused = (results[name]["settings"] for name in ("WA", "WA+WD"))
+    assert (lone["calibrate"], lone["votes"]) == ("False", "True")
+    assert (fused["calibrate"], fused["votes"]) == ("True", "False")
+    results, _ = reproduced(data, calibrate=True)
+    assert results["WA"]["settings"]["calibrate"] == "True"
 
 
-def test_an_evaluation_set_is_never_trained_on():
+def test_an_evaluation_set_is_never_trained_on(reproduced):
     development = spectrograms(["a", "b"], 20)
-    alone, _ = measured_sets(development, None)
-    beside, swapped = measured_sets(development, spectrograms(["b", "a"], 60, seed=1))
-    assert alone.summary() == beside.summary()
-    assert swapped.accuracy == 0
+    alone, _ = reproduced(development)
+    beside, swapped = reproduced(development, spectrograms(["b", "a"], 60, seed=1))
+    assert alone["logmel"] == beside["logmel"]
+    assert swapped["logmel"]["accuracy"] == 0
 
 
-def test_an_evaluation_set_that_repeats_the_development_set_says_so():
-    _, result = measured_sets(spectrograms(["a", "b"], 10), spectrograms(["a", "b"], 4))
-    assert "4 recordings on both sides" in result.caveats[0]
+def test_an_evaluation_set_that_repeats_the_development_set_says_so(reproduced):
+    _, results = reproduced(spectrograms(["a", "b"], 10), spectrograms(["a", "b"], 4))
+    assert "4 recordings on both sides" in results["logmel"]["caveats"][0]
 
 
-def test_classes_that_only_the_evaluation_set_has_are_left_out():
+def test_classes_that_only_the_evaluation_set_has_are_left_out(reproduced):
     with pytest.warns(soundscene.Note, match="no such class: c"):
-        _, result = measured_sets(spectrograms([1, 2], 10), spectrograms(["1", "2", "c"], 6, 1))
-    assert len(result.clips) == 4
+        _, results = reproduced(spectrograms([1, 2], 10), spectrograms(["1", "2", "c"], 6, 1))
+    assert results["logmel"]["clips"] == 4
 
 
 @pytest.mark.parametrize(
-    ("evaluation", "cause"),
+    ("classes", "cause"),
     [
-        (spectrograms(["c", "d"], 2), r"none of the classes to test on \(c, d\)"),
-        ((["missing.wav"], ["a"]), "the evaluation set has no clip that can be read"),
+        (["c", "d"], "none of the classes to test on (c, d)"),
+        (["bus", "quietstreet"], "the evaluation set has no clip that can be read"),
     ],
 )
-def test_an_evaluation_set_with_nothing_to_test_is_refused(evaluation, cause):
-    with pytest.raises(soundscene.InputError, match=cause):
-        measured_sets(spectrograms(["a", "b"], 10), evaluation)
+def test_an_evaluation_set_with_nothing_to_test_is_refused(rouen, tmp_path, classes, cause):
+    for label in classes:
+        (tmp_path / "test" / label).mkdir(parents=True)
+        (tmp_path / "test" / label / "a.wav").write_text("not audio")
+    options = "-o", tmp_path / "out", "--test", tmp_path / "test"
+    assert cause in run("reproduce", "mfdwc", rouen, *options, status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ known as uncertainty herding.
 import heapq
 
 import numpy as np
+from scipy.sparse.linalg import svds
 
 from soundscene.base.arrays import Floats
 from soundscene.model.stages import squared_distances
 
-_COMPONENTS, _SPARE_COMPONENTS, _POWER_STEPS = 64, 32, 2
+_COMPONENTS = 64
 _WIDTH = 0.4  # Similarity falls to 1 / e when the cosine falls by this much.
 
 
@@ -19,15 +20,15 @@ def directions(rows: Floats, seed: int) -> Floats:
     """Unit vectors (rows, components), whose cosine says how alike two rows are.
 
     They are the first principal components, partly whitened, so that the few strongest do not
-    dominate. The components come from a randomised SVD (Halko, Martinsson and Tropp).
+    dominate. The SVD is SciPy's, as importing scikit-learn would delay the first screen.
     """
     centred = rows - rows.mean(axis=0)
-    shape = len(rows), min(len(rows), _COMPONENTS + _SPARE_COMPONENTS)
-    basis = np.random.default_rng(seed).standard_normal(shape, np.float32)
-    for _ in range(_POWER_STEPS + 1):
-        basis = np.linalg.qr(centred @ (centred.T @ basis))[0]
-    turn, strengths, _ = np.linalg.svd(basis.T @ centred, full_matrices=False)
-    points = (basis @ turn * np.sqrt(strengths))[:, :_COMPONENTS]
+    if not centred.any():
+        return np.zeros((len(rows), 1), rows.dtype)
+    size = min(rows.shape)
+    start = np.random.default_rng(seed).standard_normal(size, np.float32)
+    vectors, strengths, _ = svds(centred, min(_COMPONENTS, size - 1), tol=0.03, v0=start)
+    points = vectors * np.sqrt(strengths)
     units: Floats = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
     return units
 

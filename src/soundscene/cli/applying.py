@@ -137,9 +137,8 @@ def timeline(
         if format == "table":
             run.write(text.segment_table(results, starts), saved)
         else:
-            run.write(
-                segment_lines(format, results, model.analysis.highest, starts, channel), saved
-            )
+            lowest, highest = model.analysis.lowest, model.analysis.highest
+            run.write(segment_lines(format, results, highest, starts, channel, lowest), saved)
         if cut:
             from soundscene.report.cuts import cut_segments
 

@@ -1,5 +1,6 @@
 """Front ends: a window of mono audio as the view of it that descriptors take."""
 
+import math
 from functools import lru_cache
 from typing import Annotated, ClassVar, TypeAlias
 
@@ -35,36 +36,37 @@ class Mel(Settings, frozen=True):
         """Frames per second."""
         return 1 / self.hop
 
-    def frequencies(self, highest: float) -> Floats:
+    def frequencies(self, highest: float, lowest: float = 0.0) -> Floats:
         """The centre in hertz of each band."""
-        return _mel_edges(self.bands, highest, self.mel_scale)[1:-1]
+        return _mel_edges(self.bands, highest, self.mel_scale, lowest)[1:-1]
 
-    def view(self, audio: Audio, highest: float) -> Spectrogram:
-        """The spectrogram up to `highest` hertz."""
-        options = asdict(self)
+    def view(self, audio: Audio, highest: float, lowest: float = 0.0) -> Spectrogram:
+        """The spectrogram from `lowest` to `highest` hertz."""
+        options = asdict(self) | {"lowest": lowest}
         scale = options.pop("mel_scale")
         values = log_mel(audio.samples, audio.sample_rate, highest=highest, scale=scale, **options)
-        return Spectrogram(values, self.frequencies(highest), self.frame_rate)
+        return Spectrogram(values, self.frequencies(highest, lowest), self.frame_rate)
 
 
 class ConstantQ(Settings, frozen=True):
-    """The constant-Q spectrogram; see `log_cqt`."""
+    """The constant-Q spectrogram; see `log_cqt`. It starts at `lowest` in a band from 0 Hz."""
 
     title: ClassVar[str] = "CQT"
     bins_per_octave: Annotated[int, Meta(ge=6, le=96)] = 48
     lowest: Annotated[float, Meta(ge=10, le=200)] = 20.0
     frame_rate: Annotated[float, Meta(ge=10, le=1000)] = 50.0
 
-    def frequencies(self, highest: float) -> Floats:
+    def frequencies(self, highest: float, lowest: float = 0.0) -> Floats:
         """The centre in hertz of each band."""
         return cqt_frequencies(
-            lowest=self.lowest, highest=highest, bins_per_octave=self.bins_per_octave
+            lowest=lowest or self.lowest, highest=highest, bins_per_octave=self.bins_per_octave
         )
 
-    def view(self, audio: Audio, highest: float) -> Spectrogram:
-        """The spectrogram up to `highest` hertz."""
-        values = log_cqt(audio.samples, audio.sample_rate, highest=highest, **asdict(self))
-        return Spectrogram(values, self.frequencies(highest), self.frame_rate)
+    def view(self, audio: Audio, highest: float, lowest: float = 0.0) -> Spectrogram:
+        """The spectrogram from `lowest` to `highest` hertz."""
+        options = asdict(self) | {"lowest": lowest or self.lowest}
+        values = log_cqt(audio.samples, audio.sample_rate, highest=highest, **options)
+        return Spectrogram(values, self.frequencies(highest, lowest), self.frame_rate)
 
 
 class Samples(Settings, frozen=True):
@@ -73,16 +75,17 @@ class Samples(Settings, frozen=True):
     title: ClassVar[str] = "samples"
     frame_rate: ClassVar[float] = 0.0
 
-    def frequencies(self, highest: float) -> Floats:
+    def frequencies(self, highest: float, lowest: float = 0.0) -> Floats:
         """There are no bands."""
         return np.zeros(0)
 
-    def view(self, audio: Audio, highest: float) -> Audio:
-        """The samples, without what lies above a band that is narrower than the rate's own."""
-        if highest >= passband(audio.sample_rate):
+    def view(self, audio: Audio, highest: float, lowest: float = 0.0) -> Audio:
+        """The samples, without what lies outside a band that is narrower than the rate's own."""
+        if not lowest and highest >= passband(audio.sample_rate):
             return audio
         count = len(audio.samples)
         spectrum = scipy.fft.rfft(audio.samples)[: int(highest * count / audio.sample_rate) + 1]
+        spectrum[: math.ceil(lowest * count / audio.sample_rate)] = 0
         return audio.holding(scipy.fft.irfft(spectrum, count))
 
 

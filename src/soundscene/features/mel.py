@@ -15,19 +15,23 @@ _RELATIVE_FLOOR = 1e-12  # The same for a full-scale sound, as a share of its lo
 _SLANEY_LOG_STEP = np.log(6.4) / 27
 
 
-def mel_edges(bands: int, highest: float, scale: MelScale = "htk") -> Floats:
-    """The bands + 2 corners of the mel triangles from 0 to `highest` Hz; 1:-1 are the centres."""
+def mel_edges(bands: int, highest: float, scale: MelScale = "htk", lowest: float = 0.0) -> Floats:
+    """The bands + 2 corners of the mel triangles, in hertz; 1:-1 are the centres."""
     if scale == "htk":
-        edges: Floats = 700 * np.expm1(np.linspace(0, np.log1p(highest / 700), bands + 2))
+        mels = np.linspace(np.log1p(lowest / 700), np.log1p(highest / 700), bands + 2)
+        edges: Floats = 700 * np.expm1(mels)
         return edges
-    top = highest * 0.015 if highest < 1000 else 15 + np.log(highest / 1000) / _SLANEY_LOG_STEP
-    mels = np.linspace(0, top, bands + 2)
+    bottom, top = (
+        hertz * 0.015 if hertz < 1000 else 15 + np.log(hertz / 1000) / _SLANEY_LOG_STEP
+        for hertz in (lowest, highest)
+    )
+    mels = np.linspace(bottom, top, bands + 2)
     return np.where(mels < 15, mels / 0.015, 1000 * np.exp((mels - 15) * _SLANEY_LOG_STEP))
 
 
 def fft_size(frame_length: int, rate: int, edges: Floats) -> int:
     """The first fast, even FFT size that holds a frame and leaves no mel band without a bin."""
-    least = max(frame_length, int(1.5 * rate / edges[2]))  # The lowest band is the narrowest.
+    least = max(frame_length, int(1.5 * rate / (edges[2] - edges[0])))  # The narrowest band.
     return 2 * fast_size((least + 1) // 2)
 
 
@@ -38,6 +42,7 @@ def log_mel(
     frame: float = 0.02,
     hop: float = 0.01,
     bands: int = 60,
+    lowest: float = 0.0,
     highest: float | None = None,
     scale: MelScale = "htk",
     pre_emphasis: float = 0.0,
@@ -48,11 +53,11 @@ def log_mel(
     """Natural log of the mel power (or magnitude) of mono samples, shape (bands, frames).
 
     Periodic Hamming frames of `frame` seconds are centred on multiples of `hop` seconds, with
-    zeros beyond the ends. HTK triangles have peak 1 and Slaney's have unit area. They span 0 to
-    `highest` Hz, by default the Nyquist rate. A floor is added before the log: a fixed one, or
-    with `relative_floor` one 120 dB under the loudest point.
+    zeros beyond the ends. HTK triangles have peak 1 and Slaney's have unit area. They span
+    `lowest` to `highest` Hz, by default the Nyquist rate. A floor is added before the log: a fixed
+    one, or with `relative_floor` one 120 dB under the loudest point.
     """
-    plan = _plan(rate, round(frame * rate), bands, highest or rate / 2, scale, n_fft)
+    plan = _plan(rate, round(frame * rate), bands, lowest, highest or rate / 2, scale, n_fft)
     step, (window, size, triangles) = max(1, round(hop * rate)), plan
     energies = filtered_spectra(
         samples, window, step, size, triangles, difference=pre_emphasis, magnitude=magnitude
@@ -65,10 +70,16 @@ def log_mel(
 
 @lru_cache(maxsize=16)
 def _plan(
-    rate: int, frame_length: int, bands: int, highest: float, scale: MelScale, n_fft: int | None
+    rate: int,
+    frame_length: int,
+    bands: int,
+    lowest: float,
+    highest: float,
+    scale: MelScale,
+    n_fft: int | None,
 ) -> tuple[Floats, int, Filters]:
     """The window, the FFT size, and the triangles, of which each bin lies in at most two."""
-    edges = mel_edges(bands, highest, scale)
+    edges = mel_edges(bands, highest, scale, lowest)
     size = max(n_fft or 0, fft_size(frame_length, rate, edges))
     bins = np.arange(size // 2 + 1) * rate / size
     places = np.interp(bins[bins < highest], edges, np.arange(-1, bands + 1))

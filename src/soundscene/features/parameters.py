@@ -14,6 +14,7 @@ SHORTEST_WINDOW = 0.1
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=512)]
 Seconds: TypeAlias = Annotated[float, Meta(ge=SHORTEST_WINDOW, le=600)]
 Hertz: TypeAlias = Annotated[float, Meta(ge=400, le=HIGHEST_RATE / 2)]
+LowerEdge: TypeAlias = Annotated[float, Meta(ge=0, le=HIGHEST_RATE / 2)]
 Rate: TypeAlias = Annotated[int, Meta(ge=LOWEST_RATE, le=HIGHEST_RATE)]
 
 

@@ -57,7 +57,8 @@ def zone_edges(analysis: Analysis) -> Floats:
     """The limits in hertz of the zones: even in mels, or in a given spectrogram's bands."""
     centres = analysis.bands(WIDE_MEL)
     zones = np.array_split(centres, min(_ZONES, len(centres)))
-    return np.array([0, *((a[-1] + b[0]) / 2 for a, b in pairwise(zones)), analysis.highest])
+    splits = ((a[-1] + b[0]) / 2 for a, b in pairwise(zones))
+    return np.array([analysis.lowest, *splits, analysis.highest])
 
 
 def as_described(model: Model, window: WindowViews) -> WindowViews:

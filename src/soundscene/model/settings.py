@@ -7,7 +7,7 @@ from msgspec import Meta
 from soundscene.features.descriptors import AnyDescriptor, Network
 from soundscene.features.front_ends import FrontEnd, Samples
 from soundscene.features.network import NetworkFile
-from soundscene.features.parameters import Count, Hertz, Rate, Seconds, Settings
+from soundscene.features.parameters import Count, Hertz, LowerEdge, Rate, Seconds, Settings
 
 # Values to search, the default first.
 Grid: TypeAlias = Annotated[
@@ -133,6 +133,7 @@ class System(Settings, frozen=True):
     """Branches whose scores are fused.
 
     `window`, `rate` and `highest`, the top of the band, default to what the data supports.
+    The band starts at `lowest`.
     """
 
     name: str
@@ -142,6 +143,7 @@ class System(Settings, frozen=True):
     calibrate: bool = True
     highest: Hertz | None = None
     detection: Detection | None = None
+    lowest: LowerEdge = 0.0
 
     @property
     def is_saveable(self) -> bool:

@@ -172,6 +172,8 @@ def _own_settings(step: Settings) -> dict[str, object]:
         own[_TEXTURES_KEY] = tuple(descriptor.name for descriptor in step.descriptors)
     if isinstance(step, Recipe) and isinstance(step.front_end, Samples):
         return {}
+    if isinstance(step, ConstantQ):
+        del own["lowest"]  # The system's setting of that name overrides it.
     if isinstance(step, Branch) and not step.bank:
         return {"bank": None} if step.recipe.is_band_wise else {}
     return own

@@ -135,8 +135,9 @@ def segment_lines(
     top_frequency: float,
     starts: Starts,
     channel: int | None,
+    lowest: float,
 ) -> Iterator[str]:
-    """One selection per segment, from 0 to `top_frequency` hertz or its file's Nyquist rate."""
+    """A selection per segment, from `lowest` to `top_frequency` Hz or its file's Nyquist rate."""
     from soundscene.audio.reader import file_info  # The other formats need no decoder.
 
     yield tab_line(_HEADER)
@@ -150,7 +151,7 @@ def segment_lines(
         for segment in segments:
             start, end = expansion * segment.start, expansion * segment.end
             times = f"{elapsed + start:.6f}", f"{elapsed + end:.6f}"
-            box = *times, "0.0", f"{top:.1f}"
+            box = *times, f"{min(lowest / expansion, top):.1f}", f"{top:.1f}"
             place = path, path.name, f"{start:.6f}"
             verdict = segment.label, f"{segment.probability:.6g}", cell_text(segment.familiar)
             measured = clock_text(starts.get(file), segment.start), level_text(segment.level)

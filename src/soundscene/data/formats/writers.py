@@ -37,11 +37,12 @@ def segment_lines(
     top_frequency: float,
     starts: Starts | None = None,
     channel: int | None = None,
+    lowest: float = 0.0,
 ) -> Iterator[str]:
     """Each file's segments as `csv`, `json`, `audacity` or `raven`.
 
     Audacity labels do not name their recording, so they suit only one. A Raven selection reaches
-    up to `top_frequency` hertz, or its file's Nyquist rate if that is lower.
+    from `lowest` to `top_frequency` hertz, or its file's Nyquist rate if that is lower.
     """
     starts = starts or {}
     match format:
@@ -57,7 +58,7 @@ def segment_lines(
             each = (audacity.segment_lines(own, file_info(file).expansion) for file, own in results)
             return chain.from_iterable(each)
         case "raven":
-            return raven.segment_lines(results, top_frequency, starts, channel)
+            return raven.segment_lines(results, top_frequency, starts, channel, lowest)
     raise UsageError(f"format must be csv, json, audacity or raven, got {format!r}")
 
 

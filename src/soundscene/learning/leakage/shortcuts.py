@@ -60,7 +60,7 @@ def choose_analysis(
     # Audible sound needs no more than the usual rate. Ultrasound is analysed as it was recorded.
     usable = [min(rate, USUAL_RATE) for rate in rates] if highest <= AUDIBLE else rates
     rate = system.rate or min((r for r in usable if passband(r) >= highest), default=max(rates))
-    return AudioAnalysis(window, rate, min(highest, rate / 2), pieces)
+    return AudioAnalysis(window, rate, min(highest, rate / 2), pieces, system.lowest)
 
 
 def _fair_window(

@@ -4,7 +4,7 @@ Audio and ready-made spectrograms each have an analysis, so nothing further on t
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, NamedTuple, TypeAlias, cast
+from typing import Annotated, ClassVar, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import soxr
@@ -15,11 +15,11 @@ from soundscene.audio.clips import MOST_BANDS, Audio, Clip, Signal, Spectrogram,
 from soundscene.audio.reader import open_audio
 from soundscene.audio.windows import Window, Windower
 from soundscene.base.arrays import Booleans, Floats
-from soundscene.base.errors import InputError
+from soundscene.base.errors import InputError, UsageError
 from soundscene.base.parallel import Workers
 from soundscene.features.front_ends import FrontEnd
 from soundscene.features.mel import POWER_FLOOR
-from soundscene.features.parameters import Hertz, Rate, Seconds, Settings
+from soundscene.features.parameters import Hertz, LowerEdge, Rate, Seconds, Settings
 from soundscene.model.settings import Recipe
 from soundscene.model.store import cached_results
 
@@ -27,6 +27,7 @@ SHORTEST_CLIP = 0.01
 SHORTEST_SIGNAL = 1.0  # A shorter window is repeated up to this many seconds.
 LONGEST_WINDOW = 30.0
 USUAL_RATE = 44_100
+_LEAST_EDGE, _NARROWEST_BAND = 10, 200  # Hertz. Under either, a transform would be far too long.
 _STEP_16, _STEP_24 = 2.0**-15, 2.0**-23
 _DITHER_STEPS = 2.5  # Peak to peak.
 _LARGEST_SAMPLE = 1e12  # Its power still fits in float32.
@@ -58,16 +59,22 @@ class Header(NamedTuple):
 
 
 class AudioAnalysis(Settings, frozen=True):
-    """Windows of `window` seconds, resampled to `rate`, with bands up to `highest` Hz."""
+    """Windows of `window` seconds, resampled to `rate`, in a band from `lowest` to `highest` Hz."""
 
     window: Seconds
     rate: Rate
     highest: Hertz
     pieces: Pieces = 1
+    lowest: LowerEdge = 0.0
 
     def __post_init__(self) -> None:
         if self.highest > self.rate / 2:
             raise ValueError("Expected bands under the Nyquist rate")
+        if self.lowest and not _LEAST_EDGE <= self.lowest <= self.highest - _NARROWEST_BAND:
+            raise UsageError(
+                f"lowest={self.lowest:g} must be in hertz, from {_LEAST_EDGE} to {_NARROWEST_BAND} "
+                f"under the top of the band, which is highest={self.highest:.0f}"
+            )
 
     def sounds(self, clip: Clip, hop: float | None = None) -> Iterator[Sound]:
         """A clip's windows, one every `hop` seconds (by default end to end)."""
@@ -107,11 +114,11 @@ class AudioAnalysis(Settings, frozen=True):
 
     def view(self, signal: Signal, front_end: FrontEnd) -> Signal:
         """A window under a front end."""
-        return front_end.view(cast("Audio", signal), self.highest)
+        return front_end.view(cast("Audio", signal), self.highest, self.lowest)
 
     def bands(self, front_end: FrontEnd) -> Floats:
         """The centre in hertz of each band of a front end's spectrogram."""
-        return front_end.frequencies(self.highest)
+        return front_end.frequencies(self.highest, self.lowest)
 
     def power(self, signal: Signal) -> float:
         """A window's mean power."""
@@ -134,6 +141,7 @@ class SpectrogramAnalysis(Settings, frozen=True):
     frequencies: Annotated[tuple[float, ...], Meta(max_length=MOST_BANDS)]
     frame_rate: Annotated[float, Meta(ge=1, le=2000)]
     pieces: Pieces = 1
+    lowest: ClassVar[float] = 0.0
 
     @property
     def highest(self) -> float:

@@ -91,7 +91,8 @@ def _analysis(clips: Sequence[Clip], headers: Sequence[Header], system: System) 
             f"{name_of(examples[other])} at {other} Hz, so their values could not be compared: "
             "choose one with the setting `rate`"
         )
-    return AudioAnalysis(window, rate, min(system.highest or passband(rate), rate / 2))
+    highest = min(system.highest or passband(rate), rate / 2)
+    return AudioAnalysis(window, rate, highest, lowest=system.lowest)
 
 
 def _mean_row(describer: Describer, clip: Clip) -> Floats:

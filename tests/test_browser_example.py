@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+from base64 import b64encode
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -110,3 +111,18 @@ def test_a_detector_s_rows_are_python_s_events(detector, page, folder):
     for index, row in enumerate(rows):
         expected = {one.label for one in events if one.start < (index + 0.5) * hop < one.end}
         assert {name for name in detector.classes if name in row} == expected
+
+
+@pytest.mark.parametrize("build", ["webgpu", "jspi"])
+def test_the_runtime_s_builds_with_fewer_types_run_an_export(build, detector, page, folder):
+    soundscene.export(detector, path := folder / "detector.onnx")
+    samples = sound("rain", detector.analysis.window)
+    script = """async ([build, bytes, samples]) => {
+      const ort = await import(`./node_modules/onnxruntime-web/dist/ort.${build}.bundle.min.mjs`);
+      const session = await ort.InferenceSession.create(Uint8Array.fromBase64(bytes));
+      const waveform = new ort.Tensor("float32", samples, [1, samples.length]);
+      return [...(await session.run({ waveform })).probabilities.data];
+    }"""
+    ours = page.evaluate(script, [build, b64encode(path.read_bytes()).decode(), samples.tolist()])
+    expected = detector.predict_proba([soundscene.Audio(samples, RATE)])
+    np.testing.assert_allclose([ours], expected, atol=0.01)

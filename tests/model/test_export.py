@@ -9,8 +9,9 @@ import pytest
 from support import COMMAND, RATE, run, scenes, sound, spectrogram
 
 import soundscene
-from soundscene import Audio, InputError, UsageError, export
+from soundscene import Audio, InputError, UsageError
 from soundscene.data.synthetic import SCENES
+from soundscene.model import export
 
 RELEASED = Path(__file__).with_name("released") / "1.scene"
 

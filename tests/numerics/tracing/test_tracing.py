@@ -27,6 +27,7 @@ FORMULAS = {
     "choices": lambda x: np.where(x < 0, np.clip(x, -0.5, None), np.clip(np.floor(x), 0, 1)),
     "reductions": lambda x: x.mean(axis=1, keepdims=True) + x.min(axis=0) + x.sum(axis=-1)[:, None],
     "products": lambda x: np.einsum("ab,ab->a", x, x) @ (x @ x.T) + x @ np.arange(20),
+    "weighted sums": lambda x: np.einsum("k,knc->nc", X[:, 0], x.reshape(6, 4, 5)),
     "joins": lambda x: np.concatenate([np.stack([x, X], axis=2), x[:0], np.ones(3)], axis=None),
     "order": lambda x: np.sort(x[0]) + np.argsort(x[1] > 0, kind="stable"),
     "runs": lambda x: np.add.reduceat(np.diff(x, 2), [0, 1, 4]),
@@ -58,6 +59,7 @@ def test_any_slice_is_numpy_s(rows, columns):
         lambda x: np.array([x, x]),
         lambda x: x[x > 0],
         lambda x: np.add(x, 1, out=X.copy()),
+        lambda x: np.einsum("ab,ab->ba", x, x),
         np.linalg.pinv,
     ],
 )

@@ -55,7 +55,7 @@ class Graph:
         ):
             parts = map(self.constant, (np.zeros_like(flat), places, flat[places]))
             return self.node("Reshape", self.node("ScatterElements", *parts), shape)
-        for narrow in (np.int8, np.int16, np.int32):
+        for narrow in (np.int8, np.int32):  # Some runtimes are built without int16.
             with np.errstate(invalid="ignore"):
                 packed = values.astype(narrow)
             if packed.nbytes < values.nbytes and np.array_equal(packed, values):

@@ -2,14 +2,14 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from soundscene.numerics.tracing.graph import Graph
-from soundscene.numerics.tracing.traced import RULES, Step, Traced, examples, held
+from soundscene.numerics.tracing.traced import RULES, Step, Traced, UntraceableError, examples, held
 
 Rule = TypeVar("Rule", bound=Callable[..., str])
 
@@ -118,9 +118,17 @@ def _matmul(step: Step, left: Any, right: Any) -> str:
 
 @_rule_for(np.einsum)
 def _einsum(step: Step, equation: str, *inputs: Any) -> str:
-    product = step.node("Einsum", *map(step.name, inputs), equation=equation)
-    step.graph.count_products(product, max(one.size for one in inputs))
-    return product
+    """As a broadcast product and a sum, since many converters lack Einsum."""
+    *terms, kept = equation.replace("->", ",").split(",")
+    letters = "".join(dict.fromkeys("".join(terms)))
+    if any(term != "".join(one for one in letters if one in term) for term in (*terms, kept)):
+        raise UntraceableError(f"{equation} reorders or repeats an axis")
+    keys = (tuple(slice(None) if one in term else None for one in letters) for term in terms)
+    product = reduce(operator.mul, map(operator.getitem, inputs, keys))
+    summed = step.integers([axis for axis, letter in enumerate(letters) if letter not in kept])
+    result = step.node("ReduceSum", step.name(product), summed, keepdims=0)
+    step.graph.count_products(result, product.size)
+    return result
 
 
 @_rule_for(np.add.reduceat)
@@ -212,16 +220,16 @@ def _getitem(step: Step, x: Traced, key: Any) -> str:
         parts[at : at + 1] = [slice(None)] * (x.ndim - len(parts) + 1)
     kept = [range(size)[part] for size, part in zip(x.shape, parts, strict=False)]
     spans = [one if isinstance(one, range) else range(one, one + 1) for one in kept]
-    # ONNX counts a negative stop from the end, where a range means "past the beginning".
-    bounds = [
-        (span.start, span.stop if span.stop >= 0 else -size - 1, axis, span.step)
-        for axis, (size, span) in enumerate(zip(x.shape, spans, strict=False))
-        if span != range(size)
-    ]
-    name = x.name
+    name, bounds = x.name, []
+    for axis, (size, span) in enumerate(zip(x.shape, spans, strict=False)):
+        if span.step < 0:  # Many converters cannot slice backwards.
+            name = step.node("Gather", name, step.name(span, _INT), axis=axis)
+        elif span != range(size):
+            bounds.append((span.start, span.stop, axis, span.step))
     if bounds:
         name = step.node("Slice", name, *map(step.integers, zip(*bounds, strict=True)))
-    return step.shaped(name)
+    sliced = (*map(len, spans), *x.shape[len(spans) :])
+    return name if sliced == step.result.shape else step.shaped(name)
 
 
 def _places_in(x: Traced) -> NDArray[Any]:

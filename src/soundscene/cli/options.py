@@ -72,6 +72,13 @@ Detect: TypeAlias = Annotated[
     bool,
     Option("--detect", help="Train a detector, which gives every class that is present, or none."),
 ]
+Classify: TypeAlias = Annotated[
+    bool,
+    Option(
+        "--classify",
+        help="Train a classifier, even if regions leave much of their recordings unlabelled.",
+    ),
+]
 FalseAlarms: TypeAlias = Annotated[
     float | None,
     Option(

@@ -18,6 +18,7 @@ def train(
     system: options.SystemName = "default",
     evaluate: Annotated[bool, Option(help="Also print the cross-validated accuracy.")] = True,
     detect: options.Detect = False,
+    classify: options.Classify = False,
     false_alarms: options.FalseAlarms = None,
     unlabelled: options.Unlabelled = None,
     settings: options.Set = None,
@@ -45,12 +46,12 @@ def train(
         from soundscene.learning.outer_folds import NotMeasurableError
         from soundscene.learning.tasks.choice import choose_task
 
-        changes = _settings([system], settings)
+        changes, asked = _settings([system], settings), _detects(detect, classify)
         dataset = run.dataset(data, group_by, label_by, columns)
         say(text.class_list(dataset.class_counts()))
-        task = choose_task(dataset, changes, detect, false_alarms, unlabelled)
-        [chosen] = task.systems([system], changes)
+        task = choose_task(dataset, changes, asked, false_alarms, unlabelled)
         say(*task.remarks(dataset))
+        [chosen] = task.systems([system], changes)
         output_file(output, "model", [data, *network_files(chosen), *dataset.clips], force)
         corpus = task.describe(dataset, [chosen], run.workers, seed)
         model = trainer.train(corpus, chosen, run.workers, seed)
@@ -95,6 +96,7 @@ def evaluate(
     ] = None,
     audio: Annotated[bool, Option(help="Embed excerpts of the mistakes in the report.")] = True,
     detect: options.Detect = False,
+    classify: options.Classify = False,
     false_alarms: options.FalseAlarms = None,
     unlabelled: options.Unlabelled = None,
     thresholds: options.Thresholds = None,
@@ -117,10 +119,10 @@ def evaluate(
     """
     with running(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
-        if model and (system or settings or detect or false_alarms is not None):
+        if model and (system or settings or detect or classify or false_alarms is not None):
             raise UsageError(
                 "--model scores a trained model, so it takes no --system or --set, and no "
-                "--detect or --false-alarms"
+                "--detect, --classify or --false-alarms"
             )
         if thresholds and not model:
             raise UsageError("--threshold needs --model; in training, use --false-alarms")
@@ -131,15 +133,15 @@ def evaluate(
         from soundscene.learning.tasks.choice import choose_task, task_of
 
         names = system or ["default"]
-        changes = _settings(names, settings)
+        changes, asked = _settings(names, settings), _detects(detect, classify)
         trained = load_model(model, thresholds) if model else None
         dataset = run.dataset(data, group_by, label_by, columns)
         if trained:
             task = task_of(trained, unlabelled)
         else:
-            task = choose_task(dataset, changes, detect, false_alarms, unlabelled)
-        systems = [] if trained else task.systems(names, changes)
+            task = choose_task(dataset, changes, asked, false_alarms, unlabelled)
         say(*task.remarks(dataset))
+        systems = [] if trained else task.systems(names, changes)
         inputs = [data, model or data, *network_files(*systems), *dataset.clips]
         page = output_file(report, "report", inputs, force) if report else None
         table = output_file(predictions, "evaluation", inputs, force) if predictions else None
@@ -162,6 +164,13 @@ def evaluate(
 
             page.write(evaluation_page(results, title=data.resolve().name, audio=audio))
             say(f"Saved {report}.")
+
+
+def _detects(detect: bool, classify: bool) -> bool | None:
+    """Whether a detector was asked for or against. None leaves it to the labels."""
+    if detect and classify:
+        raise UsageError("--detect and --classify ask for different models: give one of them")
+    return detect if detect or classify else None
 
 
 def _settings(names: list[str], pairs: list[str] | None) -> dict[str, str]:

@@ -41,7 +41,7 @@ def recordings_in(
         if any(0 < len(test.intersection(indices)) < len(indices) for test in tested):
             raise InputError(
                 f"{name_of(wholes[-1])}: has regions in several folds, so its unlabelled rest "
-                "belongs to none: give it one fold, or use --unlabelled ignore"
+                "belongs to none: give it one fold, or use --unlabelled ignore or --classify"
             )
         if any(is_region(clips[index]) for index in indices) or not classes_in(own):
             own = tuple(sorted(one for i in indices for one in _events(clips[i], labels[i])))

@@ -39,7 +39,7 @@ def evaluate(
     *,
     settings: Mapping[str, object] | None = None,
     columns: Mapping[str, Iterable[Any]] | None = None,
-    detect: bool = False,
+    detect: bool | None = None,
     false_alarms: float | None = None,
     unlabelled: Unlabelled | None = None,
     n_jobs: int | None = 1,
@@ -58,7 +58,8 @@ def evaluate(
     folder that keeps the files' descriptors for next time.
 
     The result is an `Evaluation`. With `detect`, `false_alarms` or `unlabelled`, or with labels
-    that only a `SceneDetector` takes, it is that detector's `DetectionEvaluation`.
+    that only a `SceneDetector` takes, it is that detector's `DetectionEvaluation`. So it is for
+    regions that leave a fifth of their recordings unlabelled, unless `detect` is False.
     """
     dataset, workers = (
         dataset_of(clips, labels, groups, folds, columns),

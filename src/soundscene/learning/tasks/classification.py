@@ -45,7 +45,7 @@ class Classification(Task):
         if dataset.needs_detector:
             raise InputError(
                 "a classifier needs one label per clip, and two classes or more: "
-                "use `SceneDetector`"
+                "use `SceneDetector`, or leave out --classify"
             )
         dataset, headers = readable(_with_one_label(dataset), workers)
         analysis = choose_analysis(dataset, headers, systems[0], workers)

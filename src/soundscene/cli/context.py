@@ -52,7 +52,7 @@ class Run:
 
     def dataset(
         self,
-        source: Path,
+        sources: Sequence[Path],
         group_by: str | None = None,
         label_by: str | None = None,
         columns: list[str] | None = None,
@@ -61,7 +61,7 @@ class Run:
         from soundscene.data.read.sources import read_dataset
 
         headings = parse_pairs(columns, "--column takes ROLE=HEADING")
-        dataset = read_dataset(source, group_by=group_by, label_by=label_by, columns=headings)
+        dataset = read_dataset(*sources, group_by=group_by, label_by=label_by, columns=headings)
         for problem in dataset.problems:
             self._skip(problem)
         return replace(dataset, clips=list(map(self.clip, dataset.clips)))

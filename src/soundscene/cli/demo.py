@@ -51,7 +51,7 @@ def demo(
         new_clips, walk = write_new_recordings(folder, seed=seed, force=force)
         card, table = write_card(folder, seed=seed, force=force)
         system = find_system("default")
-        corpus = Classification().describe(run.dataset(scenes), [system], run.workers, seed)
+        corpus = Classification().describe(run.dataset([scenes]), [system], run.workers, seed)
         model = train(corpus, system, run.workers, seed)
         [result] = cross_validate(corpus, [system], run.workers, seed)
         model.measured_as(result.measured(model.classes)).save(model_file, force=force)

@@ -51,8 +51,8 @@ def reproduce(
         from soundscene.papers.reproducing import reproduce_on
 
         changes = options.parse_pairs(settings)
-        development = run.dataset(data, group_by, label_by, columns)
-        evaluation = run.dataset(test, group_by, label_by, columns) if test else None
+        development = run.dataset([data], group_by, label_by, columns)
+        evaluation = run.dataset([test], group_by, label_by, columns) if test else None
         tables = reproduce_on(
             paper, development, evaluation, output, changes, run.workers, seed, force
         )

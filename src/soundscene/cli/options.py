@@ -16,6 +16,15 @@ Data: TypeAlias = Annotated[
         readable=False,
     ),
 ]
+Sources: TypeAlias = Annotated[
+    list[Path],
+    Argument(
+        metavar="DATA...",
+        help="A folder of class folders, a label table, or the root of a public set. "
+        "Several are joined.",
+        readable=False,
+    ),
+]
 ModelFile: TypeAlias = Annotated[
     Path, Argument(metavar="MODEL", help="A model file from `train`.", readable=False)
 ]

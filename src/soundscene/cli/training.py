@@ -13,7 +13,7 @@ from soundscene.cli.context import load_model, network_files, output_file, runni
 
 
 def train(
-    data: options.Data,
+    data: options.Sources,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     system: options.SystemName = "default",
     evaluate: Annotated[bool, Option(help="Also print the cross-validated accuracy.")] = True,
@@ -52,7 +52,8 @@ def train(
         task = choose_task(dataset, changes, asked, false_alarms, unlabelled)
         say(*task.remarks(dataset))
         [chosen] = task.systems([system], changes)
-        output_file(output, "model", [data, *network_files(chosen), *dataset.clips], force)
+        inputs = [*data, *dataset.label_files, *network_files(chosen), *dataset.clips]
+        output_file(output, "model", inputs, force)
         corpus = task.describe(dataset, [chosen], run.workers, seed)
         model = trainer.train(corpus, chosen, run.workers, seed)
         model.save(output, force=force)
@@ -71,7 +72,7 @@ def train(
 
 
 def evaluate(
-    data: options.Data,
+    data: options.Sources,
     system: Annotated[
         list[str] | None, Option(metavar="NAME", help=f"{options.SYSTEM_HELP} Repeat to compare.")
     ] = None,
@@ -142,7 +143,8 @@ def evaluate(
             task = choose_task(dataset, changes, asked, false_alarms, unlabelled)
         say(*task.remarks(dataset))
         systems = [] if trained else task.systems(names, changes)
-        inputs = [data, model or data, *network_files(*systems), *dataset.clips]
+        inputs = [*data, *dataset.label_files, *network_files(*systems), *dataset.clips]
+        inputs += [model] if model else []
         page = output_file(report, "report", inputs, force) if report else None
         table = output_file(predictions, "evaluation", inputs, force) if predictions else None
         if report and predictions and report.resolve() == predictions.resolve():
@@ -162,7 +164,8 @@ def evaluate(
         if page:
             from soundscene.report.pages import evaluation_page
 
-            page.write(evaluation_page(results, title=data.resolve().name, audio=audio))
+            title = ", ".join(source.resolve().name for source in data)
+            page.write(evaluation_page(results, title=title, audio=audio))
             say(f"Saved {report}.")
 
 

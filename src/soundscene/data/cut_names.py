@@ -1,6 +1,9 @@
 """The names of the files and folders that `timeline --cut` writes, and how they are read back."""
 
+import os
 import re
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 CUT_NAME = re.compile(r"[01]\.\d{3}_(?P<group>.+)_(?P<start>\d+\.\d\d)s_(?P<end>\d+\.\d\d)s")
@@ -16,6 +19,18 @@ _UNSAFE = re.compile(
 def escaped(name: str) -> str:
     """A name that any file system holds, and that is read as one class: `%2F` stands for `/`."""
     return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def cut_tags(path: Path) -> tuple[str, str]:
+    """The hash of a clip's recording and the folder that it was cut into; blank if untagged."""
+    import soundfile  # Names alone need no decoder.
+
+    with (
+        suppress(OSError, soundfile.SoundFileError),
+        soundfile.SoundFile(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))) as tags,
+    ):
+        return tags.album, tags.genre
+    return "", ""
 
 
 def unescaped(name: str) -> str:

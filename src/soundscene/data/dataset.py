@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
@@ -41,7 +42,8 @@ class Dataset:
     completes the phrase "grouped by ...". `folds` is empty unless the data comes with its own,
     which `folding` then names, as in "the official ESC-50 folds". `problems` are rows or files
     that had to be left out. `unlabelled` is set once it is settled what a detector does with the
-    rest of a recording that has regions.
+    rest of a recording that has regions. `label_files` are those that were read. If several sources
+    were joined, `sources` numbers each clip's.
     """
 
     clips: list[Clip]
@@ -53,6 +55,8 @@ class Dataset:
     problems: list[InputError] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)
     unlabelled: Unlabelled | None = None
+    label_files: list[Path] = field(default_factory=list)
+    sources: list[int] = field(default_factory=list)
 
     def __repr__(self) -> str:
         clips, classes = len(self.clips), len(self.class_counts())
@@ -78,12 +82,18 @@ class Dataset:
         return UNHEARD in self.columns.get(REST_COLUMN, ())
 
     @property
-    def labels_every_event(self) -> bool:
-        """Whether no region is labelled as background and no row is marked `unheard`."""
-        pairs = zip(self.clips, self.without_background().labels, strict=True)
-        return not self.is_rest_unheard and all(
-            classes_in(own) for clip, own in pairs if is_region(clip)
-        )
+    def labels_every_event(self) -> list[bool]:
+        """For each clip, whether its source has regions, and none is background or `unheard`."""
+        sources = self.sources or [0] * len(self.clips)
+        rests = self.columns.get(REST_COLUMN, [""] * len(self.clips))
+        timed, partial = set(), set()
+        labels = self.without_background().labels
+        for clip, own, source, rest in zip(self.clips, labels, sources, rests, strict=True):
+            if is_region(clip):
+                timed.add(source)
+            if rest == UNHEARD or (is_region(clip) and not classes_in(own)):
+                partial.add(source)
+        return [source in timed and source not in partial for source in sources]
 
     @property
     def main_labels(self) -> list[str]:
@@ -116,6 +126,7 @@ class Dataset:
             clips=[self.clips[index] for index in indices],
             labels=[self.labels[index] for index in indices],
             groups=[self.groups[index] for index in indices],
+            sources=[self.sources[index] for index in indices if self.sources],
             folds=[fold for fold in folds if len(fold.train) and len(fold.test)],
             columns={name: [cells[i] for i in indices] for name, cells in self.columns.items()},
         )
@@ -129,21 +140,23 @@ class Dataset:
 
         The `unlabelled` rest of such a recording is `background`, unless some region is labelled as
         background, or the table marks the rest as unheard. With `ignore` the regions stay clips.
+        Each source keeps its own rule.
         """
         dataset = self.without_background()
         if unlabelled not in (None, "background", "ignore"):
             raise UsageError(f"unlabelled must be 'background' or 'ignore', got {unlabelled!r}")
         if not any(map(is_region, self.clips)):
             return dataset
-        usual = "background" if self.labels_every_event else "ignore"
-        if (unlabelled or self.unlabelled or usual) == "ignore":
-            # As sets, the labels say the same to `dataset_of` if they are passed on without this.
-            sets: list[Labels] = [
-                one.labels if one.is_timed else one.classes for one in dataset.annotations
-            ]
+        # As sets, the labels say the same to `dataset_of` if they are passed on without this.
+        sets: list[Labels] = [
+            one.labels if one.is_timed else one.classes for one in dataset.annotations
+        ]
+        given = unlabelled or self.unlabelled
+        has_rest = [given == "background"] * len(sets) if given else self.labels_every_event
+        if not any(has_rest):
             return replace(dataset, labels=sets, unlabelled="ignore")
-        firsts, clips, labels = recordings_in(self.clips, dataset.labels, self.folds)
-        return replace(dataset.subset(firsts), clips=clips, labels=labels)
+        firsts, clips, labels = recordings_in(self.clips, dataset.labels, self.folds, has_rest)
+        return replace(dataset.subset(firsts), clips=clips, labels=labels, unlabelled="ignore")
 
     def without_background(self) -> "Dataset":
         """The same clips, where the label `background` says that there is no class."""

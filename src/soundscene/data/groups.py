@@ -92,7 +92,7 @@ def shared_depth(folders: Sequence[Folders]) -> int:
 
 def _from_paths(clips: Sequence[Clip], labels: Sequence[Hashable]) -> Grouping:
     paths = [path_of(clip) for clip in clips]
-    by_name = _by_name([path.stem if path else "" for path in paths])
+    by_name = recordings_by_name([path.stem if path else "" for path in paths])
     by_folder = _by_folder([_folders_of(path) if path else () for path in paths], labels)
     sources = {"the recording in each file's name": by_name, "subfolder": by_folder}
     source = " and ".join(name for name, groups in sources.items() if any(groups))
@@ -104,7 +104,8 @@ def _folders_of(path: Path) -> Folders:
     return tuple(os.path.abspath(path).split(os.sep)[:-1])  # noqa: PTH206
 
 
-def _by_name(stems: list[str]) -> Groups:
+def recordings_by_name(stems: list[str]) -> Groups:
+    """The recording that each file's name tells, if any."""
     pieces = _by_tiling(stems)
     return [_in_known_scheme(stem) or piece for stem, piece in zip(stems, pieces, strict=True)]
 

@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Literal, TypeAlias, TypeGuard
 
 from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, as_excerpt, name_of
@@ -22,21 +23,28 @@ def is_region(clip: Clip) -> TypeGuard[Excerpt]:
 
 
 def recordings_in(
-    clips: Sequence[Clip], labels: Sequence[Labels], folds: Sequence[Fold]
+    clips: Sequence[Clip], labels: Sequence[Labels], folds: Sequence[Fold], has_rest: Sequence[bool]
 ) -> tuple[list[int], list[Clip], list[Labels]]:
     """For each recording: the index of its first clip, the whole of it, and its labels.
 
+    A file stays as its clips unless one of them `has_rest`: a rest that is background.
     A label on the whole of a file that also has regions lasts throughout.
     """
     by_file: defaultdict[object, list[int]] = defaultdict(list)
-    for index, clip in enumerate(clips):
-        part = None if isinstance(clip, Audio | Spectrogram) else as_excerpt(clip)
-        by_file[(os.path.abspath(part.path), part.channel) if part else index].append(index)
+    parts = (None if isinstance(clip, Audio | Spectrogram) else as_excerpt(clip) for clip in clips)
+    files = [part and (os.path.abspath(part.path), part.channel) for part in parts]
+    merged = set(compress(files, has_rest))
+    for index, file in enumerate(files):
+        by_file[file if file and file in merged else index].append(index)
     tested = [set(fold.test.tolist()) for fold in folds]
     wholes: list[Clip] = []
     timed: list[Labels] = []
     for indices in by_file.values():
         first, own = clips[indices[0]], labels[indices[0]]
+        if files[indices[0]] not in merged:
+            wholes.append(first)
+            timed.append(own)
+            continue
         wholes.append(replace(first, start=0.0, end=None) if is_region(first) else first)
         if any(0 < len(test.intersection(indices)) < len(indices) for test in tested):
             raise InputError(

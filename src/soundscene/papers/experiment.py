@@ -11,6 +11,7 @@ from soundscene.base.errors import InputError, UsageError, note, some
 from soundscene.base.parallel import Workers
 from soundscene.data.dataset import Dataset
 from soundscene.data.folds import Fold
+from soundscene.data.joining import concatenated
 from soundscene.evaluation.classifier_result import Evaluation
 from soundscene.evaluation.result import Difference
 from soundscene.learning.corpus import Corpus
@@ -109,7 +110,10 @@ def describe_sets(
     evaluation, unknown = evaluation.in_classes(development.class_counts())
     if unknown:
         note(f"not tested on, as the development set has no such class: {some(unknown)}")
-    both = Classification().describe(_joined(development, evaluation), systems, workers, seed)
+    data = concatenated([development, evaluation])
+    last = Fold(*np.split(np.arange(len(data.clips)), [len(development.clips)]))
+    data = replace(data, folds=[*development.folds, last], folding=development.folding)
+    both = Classification().describe(data, systems, workers, seed)
     usable = set(map(id, both.dataset.clips))
     for name, dataset in {"development": development, "evaluation": evaluation}.items():
         if usable.isdisjoint(map(id, dataset.clips)):
@@ -119,18 +123,3 @@ def describe_sets(
     own = Corpus.grouped(both.task, dataset, both.describer, both.clips[: len(last.train)])
     folding = f"trained on {len(last.train)} clips and tested on {len(last.test)} others"
     return own, replace(both, dataset=replace(both.dataset, folds=[last], folding=folding))
-
-
-def _joined(development: Dataset, evaluation: Dataset) -> Dataset:
-    """One data set, in which the evaluation clips are tested by one more fold."""
-    clips = development.clips + evaluation.clips
-    last = Fold(*np.split(np.arange(len(clips)), [len(development.clips)]))
-    return replace(
-        development,
-        clips=clips,
-        labels=development.labels + evaluation.labels,
-        groups=development.groups + evaluation.groups,
-        grouping=development.grouping or evaluation.grouping,
-        folds=[*development.folds, last],
-        columns={},
-    )

@@ -8,7 +8,6 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -16,14 +15,13 @@ from struct import pack
 from typing import Any, NamedTuple
 
 import numpy as np
-import soundfile
 
 from soundscene.audio.clips import Excerpt
 from soundscene.audio.reader import open_audio
 from soundscene.base.errors import note
 from soundscene.base.files import absolute_parts, clear_drafts, replacing
 from soundscene.base.wording import counted
-from soundscene.data.cut_names import CUT_NAME, escaped
+from soundscene.data.cut_names import CUT_NAME, cut_tags, escaped
 from soundscene.data.groups import shared_depth
 from soundscene.data.read.audio_files import files_under
 from soundscene.model.verdicts.predictions import SILENT, Segment
@@ -83,12 +81,7 @@ def _earlier_cuts(folder: Path) -> tuple[defaultdict[str, list[_Cut]], dict[str,
     for path in files_under(folder):
         if not (name := CUT_NAME.search(path.stem)):
             continue
-        source = label = ""
-        with (
-            suppress(OSError, soundfile.SoundFileError),
-            soundfile.SoundFile(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))) as tags,
-        ):
-            source, label = tags.album, tags.genre
+        source, label = cut_tags(path)
         place = path.parent.name if label == ascii(path.parent.name) else None
         cuts[source or name["group"]].append(_Cut(float(name["start"]), float(name["end"]), place))
         if source:

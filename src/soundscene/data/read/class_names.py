@@ -48,7 +48,7 @@ def label_sets(source: Path, texts: Iterable[str]) -> dict[str, frozenset[str]]:
 
 
 def one_spelling(
-    source: Path, sets: dict[str, frozenset[str]], texts: Iterable[str]
+    source: Path | str, sets: dict[str, frozenset[str]], texts: Iterable[str]
 ) -> dict[str, frozenset[str]]:
     """Classes that differ only in case, spaces or a full stop, in their commonest spelling."""
     spellings = defaultdict(list)

@@ -82,7 +82,7 @@ def from_label_files(
     # A timeline marks silence with this word, but it may be someone's class too.
     if any(item.entry.span and SILENT in item.labels for item in kept):
         note(f"{source}: {SILENT!r} is read as a class: delete its rows if it is not one")
-    return replace(dataset, problems=problems)
+    return replace(dataset, problems=problems, label_files=[table.path for table in tables])
 
 
 def from_entries(

@@ -45,7 +45,7 @@ def _official(table: LabelFile, clips: list[Clip], title: str) -> Dataset:
         raise table.problems[0] if table.problems else InputError(f"{table.path}: holds no labels")
     dataset = from_entries(table.path, table.entries, clips, table.group_column)
     folding = f"the official {title} folds" if dataset.folds else ""
-    return replace(dataset, folding=folding, problems=table.problems)
+    return replace(dataset, folding=folding, problems=table.problems, label_files=[table.path])
 
 
 def _esc(root: Path, named: Named) -> Dataset | None:
@@ -82,6 +82,7 @@ def _fsd50k(root: Path, named: Named) -> Dataset | None:
     problems = [problem for table in tables for problem in table.problems]
     dataset = _official(replace(tables[0], entries=entries, problems=problems), clips, "FSD50K")
     sets = label_sets(root, (entry.label for entry in entries))
+    dataset = replace(dataset, label_files=[table.path for table in tables])
     return dataset.with_label_sets([sets[entry.label] for entry in entries])
 
 
@@ -109,7 +110,10 @@ def _dcase(root: Path, named: Named) -> Dataset | None:
     index = {file: position for position, file in enumerate(entries)}
     folds = [Fold(*(_indices(side.entries, index) for side in split)) for split in splits]
     folding = "the official TAU split" if table.path.suffix == ".csv" else "the official TUT folds"
-    return replace(dataset, folds=folds, folding=folding).subset(range(len(index)))
+    files = [table.path, *(side.path for split in splits for side in split)]
+    return replace(dataset, folds=folds, folding=folding, label_files=files).subset(
+        range(len(index))
+    )
 
 
 def with_tut_recordings(table: LabelFile, setup: Path) -> LabelFile:
@@ -170,9 +174,9 @@ def _rouen(root: Path) -> Dataset | None:
     labels = [name[1].replace("_", "-") for name in names.values()]
     dataset = dataset_of([audio / name[0] for name in names.values()], labels)
     index = {number: position for position, number in enumerate(names)}
-    train, test = (
-        _rouen_splits(root / f"fold3026-matrices_{side}.txt", index) for side in ("Learn", "Test")
-    )
+    sides = [root / f"fold3026-matrices_{side}.txt" for side in ("Learn", "Test")]
+    train, test = (_rouen_splits(side, index) for side in sides)
+    dataset = replace(dataset, label_files=[relation, *sides])
     if len(train) != len(test):
         raise InputError(f"{root}: has {len(train)} splits to learn but {len(test)} to test")
     return replace(dataset, folds=list(map(Fold, train, test)), folding="the official Rouen splits")

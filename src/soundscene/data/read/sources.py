@@ -13,6 +13,7 @@ from soundscene.data.formats.columns import Named, checked_names
 from soundscene.data.formats.label_files import read_frame, read_label_file
 from soundscene.data.formats.typed_tables import Frame
 from soundscene.data.groups import compile_pattern, matched_groups
+from soundscene.data.joining import joined
 from soundscene.data.read.audio_files import contents, is_audio
 from soundscene.data.read.folders import read_folder
 from soundscene.data.read.label_tables import from_label_file
@@ -21,13 +22,14 @@ from soundscene.data.read.public import URBANSOUND_TABLE, read_public_set, with_
 
 def read_dataset(
     source: PathLike | Frame,
-    *,
+    *others: PathLike | Frame,
     group_by: str | None = None,
     label_by: str | None = None,
     columns: Mapping[str, str | int] | None = None,
 ) -> Dataset:
     """Read class folders, a label file, recordings with label files, a public set or a DataFrame.
 
+    Several sources are joined: they are split anew, and a label that they repeat counts once.
     `group_by` is a regular expression that finds each clip's group in its path, in place of any
     other groups. `label_by` is one that finds each class in the names of a folder's files.
     `columns` maps roles (path, label, group, fold, start, end, duration) to a table's headings.
@@ -35,7 +37,12 @@ def read_dataset(
     """
     group_pattern = compile_pattern("--group-by", group_by)
     label_pattern = compile_pattern("--label-by", label_by)
-    dataset = _read(source, checked_names(columns), label_pattern)
+    parts = [_read(one, checked_names(columns), label_pattern) for one in (source, *others)]
+    names = [
+        os.fspath(one) if isinstance(one, str | os.PathLike) else f"DataFrame {number}"
+        for number, one in enumerate((source, *others), 1)
+    ]
+    dataset = joined(parts, names) if others else parts[0]
     if group_pattern is None:
         return dataset
     groups, grouping = matched_groups(dataset.clips, group_pattern)

@@ -61,10 +61,11 @@ class Detection(Task):
             sources.append(f"{counted(empty, 'clip')} with no class")
         yield f"Background: {', and '.join(sources) or 'none'}."
         if self.unlabelled is None and any(map(is_region, taken.clips)):
+            which = "the other" if timed else "the"
             cause = "say it is unheard" if dataset.is_rest_unheard else "say what is background"
             yield (
-                f"The rest of the recordings is left out, as the labels {cause}. If nobody heard a "
-                "class there, use --unlabelled background."
+                f"The rest of {which} recordings is left out, as the labels {cause}. If nobody "
+                "heard a class there, use --unlabelled background."
             )
 
     def describe(

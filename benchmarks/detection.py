@@ -22,14 +22,14 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks import data, peers, soundscapes
 from benchmarks.running import SOUNDSCENE, process, run_parts, table
+from benchmarks.scoring import Events, activity, events_of, recall
 from benchmarks.soundscapes import BACKGROUNDS, EVENTS, RATE, Scene
 from soundscene import Audio, Model, SceneClassifier, SceneDetector, evaluate
-from soundscene.base.arrays import Booleans, Floats
+from soundscene.base.arrays import Floats
 from soundscene.features.network import NetworkFile, embedding
 
 TRAINING, TESTING = (1, 2, 3, 4), (5,)
 COMPARED_FOLDS = (4, 5)  # The settings were chosen on the first of these.
-Events = Sequence[tuple[float, float, str]]
 
 
 def pairs(folder: Path) -> Iterator[str]:
@@ -50,8 +50,7 @@ def events(folder: Path) -> Iterator[str]:
         testing = list(soundscapes.event_scenes([fold], 200, seed=1))
         found = {
             "soundscene, at its stored thresholds": [
-                [(one.start, one.end, one.label) for one in model.timeline(scene.audio)]
-                for scene in testing
+                events_of(model, scene.audio) for scene in testing
             ],
             "librosa MFCCs": _peer(_mfccs, training, testing),
             "YAMNet": _peer(lambda samples: embedding(samples, network, None), training, testing),
@@ -78,7 +77,8 @@ def false_alarms(folder: Path) -> Iterator[str]:
     for name, model in models.items():
         alarms = [one.label for audio in backgrounds for one in model.timeline(audio)]
         rates = [alarms.count(label) * 120 / len(backgrounds) for label in EVENTS]
-        rows.append([name, f"{np.mean(rates):.1f}", f"{max(rates):.1f}", _found(model, testing)])
+        found = f"{recall(model, testing):.0f}"
+        rows.append([name, f"{np.mean(rates):.1f}", f"{max(rates):.1f}", found])
     yield table(["Trained on", "Mean", "Worst class", "Sounds found in scenes, %"], rows)
 
 
@@ -108,8 +108,8 @@ def streams(folder: Path) -> Iterator[str]:
         with soundfile.SoundFile(folder / f"{name}.wav", "w", RATE, 1) as file:
             for _ in range(repeats):
                 file.write(samples)
-    heard = _events_of("listen", model, "-", "--rate", RATE, input=samples.tobytes())
-    read = _events_of("timeline", model, folder / "short.wav", "--format", "json")
+    heard = _printed_events("listen", model, "-", "--rate", RATE, input=samples.tobytes())
+    read = _printed_events("timeline", model, folder / "short.wav", "--format", "json")
     yield f"The stream gives {len(heard)} events and the file {len(read)}; equal: {heard == read}."
     costs = (
         process(
@@ -149,31 +149,13 @@ def _event_detector(held_out: int, per_hour: float | None = None) -> Model:
     return SceneDetector(false_alarms=per_hour).fit(clips, labels).model_
 
 
-def _events_of(*arguments: object, input: bytes | None = None) -> list[tuple[object, ...]]:
+def _printed_events(*arguments: object, input: bytes | None = None) -> list[tuple[object, ...]]:
     command = [*SOUNDSCENE, *map(str, arguments)]
     lines = subprocess.run(
         command, input=input, capture_output=True, check=True
     ).stdout.splitlines()
     rows = map(json.loads, lines)
     return sorted((r["start"], r["end"], r["label"], round(r["probability"], 4)) for r in rows)
-
-
-def _found(model: Model, scenes: Sequence[Scene]) -> str:
-    """How often a class that is in a scene is reported at a time when it sounds."""
-    hits = []
-    for scene in scenes:
-        said = _seconds([(one.start, one.end, one.label) for one in model.timeline(scene.audio)])
-        truth = _seconds(scene.events)
-        hits += (said & truth).any(axis=0)[truth.any(axis=0)].tolist()
-    return f"{100 * np.mean(hits):.0f}"
-
-
-def _seconds(listed: Events) -> Booleans:
-    """Which classes sound in each second of a scene."""
-    active = np.zeros((30, len(EVENTS)), bool)
-    for start, end, label in listed:
-        active[int(start) : int(np.ceil(end)), EVENTS.index(label)] = True
-    return active
 
 
 def _own_f1(model: Model, scenes: Sequence[Scene]) -> float:
@@ -212,7 +194,7 @@ def _peer(
     (rows, truth), (test_rows, test_truth) = (
         (
             [np.ravel(describe(part)) for one in own for part in one.audio.samples.reshape(30, -1)],
-            np.array([_seconds(one.events) for one in own]),
+            np.array([activity(one.events, EVENTS, 30) for one in own]),
         )
         for own in (training, testing)
     )

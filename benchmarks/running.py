@@ -35,18 +35,26 @@ class Cost(NamedTuple):
     mebibytes: float
 
 
-def run_parts(parts: Sequence[Callable[[Path], Iterator[str]]], description: str) -> None:
-    """Run the parts that the command line names, or all, and print their Markdown."""
+def run_parts(
+    parts: Sequence[Callable[..., Iterator[str]]], description: str, sets: Sequence[str] = ()
+) -> None:
+    """Run the parts that the command line names, or all, and print their Markdown.
+
+    A part takes a folder for its files and, if there are data `sets` to choose from, those chosen.
+    """
     by_name = {part.__name__.replace("_", "-"): part for part in parts}
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--part", action="append", choices=by_name, help="by default, all")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the files made, here")
+    if sets:
+        parser.add_argument("--set", action="append", choices=sets, help="by default, all")
     arguments = parser.parse_args()
+    chosen = [arguments.set or sets] if sets else []
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for name in arguments.part or by_name:
             print(f"## {name}: {by_name[name].__doc__}\n")
-            for block in by_name[name](folder):
+            for block in by_name[name](folder, *chosen):
                 print(block, end="\n\n", flush=True)
 
 

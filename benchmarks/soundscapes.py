@@ -55,13 +55,15 @@ def pairs(folds: Sequence[int], count: int, seed: int) -> Iterator[tuple[Audio, 
         yield Audio(samples, RATE), {first.label, second.label}
 
 
-def event_scenes(folds: Sequence[int], count: int, seed: int) -> Iterator[Scene]:
+def event_scenes(
+    folds: Sequence[int], count: int, seed: int, labels: Sequence[str] = EVENTS
+) -> Iterator[Scene]:
     """30 s of a looped background, with four clips of events at 0 to 12 dB over it.
 
     An event is active in the tenths of a second that are within 20 dB of its peak.
     """
     rng = np.random.default_rng(seed)
-    backgrounds, sounds = sources(folds, BACKGROUNDS), sources(folds, EVENTS)
+    backgrounds, sounds = sources(folds, BACKGROUNDS), sources(folds, labels)
     for _ in range(count):
         background, events = _one_of(backgrounds, rng), []
         samples = np.tile(background.samples, 6)
@@ -91,6 +93,18 @@ def minutes(folds: Sequence[int], label: str, count: int, seed: int) -> Iterator
             samples[at * TENTH :][: 2 * RATE] += part
             events.append((at / 10, at / 10 + 2, label))
         yield Scene(Audio(samples, RATE), events, background.recording)
+
+
+def spaced(folds: Sequence[int], label: str, under: str, seed: int) -> Scene:
+    """Ten different whole clips of `label`, 3 s apart and 10 dB over a looped clip of `under`."""
+    rng, sounds, gap = np.random.default_rng(seed), sources(folds, [label]), 3 * RATE
+    background, events = _one_of(sources(folds, [under]), rng), []
+    samples = np.resize(background.samples, gap + 10 * (CLIP + gap))
+    for number, index in enumerate(rng.choice(len(sounds), 10, replace=False)):
+        at = gap + number * (CLIP + gap)
+        samples[at:][:CLIP] += sounds[index].samples * _gain(10)
+        events.append((at / RATE, (at + CLIP) / RATE, label))
+    return Scene(Audio(samples, RATE), events, background.recording)
 
 
 @cache

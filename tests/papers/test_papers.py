@@ -8,6 +8,7 @@ from PIL import Image
 from support import run
 
 import soundscene
+from soundscene.data.dataset import dataset_of
 from soundscene.data.synthetic import scene
 
 RATE = 8000
@@ -133,7 +134,8 @@ def test_table_1_is_measured_on_an_evaluation_set_too(tmp_path):
     settings = QUICK_SVM | {"image_height": None, "cell_height": 2, "filters": 3}
     test = spectrograms(["1", "2"], 6, seed=1)
     data, folds = spectrograms([1, 2], 12), [0] * 6 + [1] * 6
-    soundscene.reproduce("filter-bank", *data, tmp_path, None, folds, test, settings=settings)
+    data, test = dataset_of(*data, folds=folds), dataset_of(*test)
+    soundscene.reproduce("filter-bank", data, folder=tmp_path, test=test, settings=settings)
     evaluation = by_system(json.loads((tmp_path / "results.json").read_text())["evaluation"])
     assert len(evaluation) == 5
     assert (evaluation["hog"]["accuracy"], evaluation["hog"]["classes"]) == (1, [1, 2])

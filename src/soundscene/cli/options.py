@@ -149,7 +149,8 @@ Force: TypeAlias = Annotated[
     bool,
     Option(
         "--force",
-        help="Replace an output even if it was edited, is write-protected, or is of another kind.",
+        help="Replace an output that is write-protected, or is not on record as an unchanged file "
+        "of that kind that soundscene wrote. An input is never replaced.",
     ),
 ]
 Cache: TypeAlias = Annotated[

@@ -50,7 +50,7 @@ class _SceneModel(_ClipEstimator):
         return self.model_.predict_proba(clips_of(X), n_jobs=self.n_jobs)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the model file. Only `force` replaces another kind of file."""
+        """Write the model file. Only `force` replaces a file that soundscene did not save as is."""
         check_is_fitted(self)
         self.model_.save(path, force=force)
 

@@ -24,12 +24,12 @@ _PAPERS: dict[str, tuple[Callable[..., Any], Callable[[Any], Report], Iterable[s
 
 def reproduce(
     paper: str,
-    clips: Iterable[Clip],
-    labels: Iterable[Any],
-    folder: PathLike,
+    clips: Dataset | Iterable[Clip],
+    labels: Iterable[Any] | None = None,
+    folder: PathLike | None = None,
     groups: Iterable[Any] | None = None,
     folds: Iterable[Any] | None = None,
-    test: tuple[Iterable[Any], ...] | None = None,
+    test: Dataset | tuple[Iterable[Any], ...] | None = None,
     *,
     settings: Changes | None = None,
     n_jobs: int | None = 1,
@@ -38,18 +38,21 @@ def reproduce(
 ) -> str:
     """Rerun a paper, "mfdwc" or "filter-bank", and return its tables in Markdown.
 
-    `folder` gets `tables.md`, `results.json` and the figures. `groups` and `folds` are as in
-    `evaluate`. `test` is an evaluation set: (clips, labels) or (clips, labels, groups). Each of the
-    `settings` changes every system that has it. `force` replaces files that were changed.
+    `folder` gets `tables.md`, `results.json` and the figures. The data is as in `evaluate`.
+    `test` is an evaluation set: a `Dataset`, (clips, labels) or (clips, labels, groups). Each of
+    the `settings` changes every system that has it. `force` replaces files that were changed.
     """
-    if test is not None and not (isinstance(test, tuple) and len(test) in (2, 3)):
-        raise UsageError("test must be a tuple: (clips, labels) or (clips, labels, groups)")
+    if folder is None:
+        raise UsageError(
+            "name the folder for the results, as in reproduce(paper, data, folder=...)"
+        )
+    if isinstance(test, tuple) and len(test) in (2, 3):
+        test = dataset_of(test[0], test[1], next(iter(test[2:]), None))
+    if test is not None and not isinstance(test, Dataset):
+        raise UsageError("test must be a tuple of clips, labels and any groups, or a Dataset")
     development = dataset_of(clips, labels, groups, folds)
-    evaluation = dataset_of(test[0], test[1], next(iter(test[2:]), None)) if test else None
     workers = Workers(n_jobs)
-    return reproduce_on(
-        paper, development, evaluation, folder, settings or {}, workers, seed, force
-    )
+    return reproduce_on(paper, development, test, folder, settings or {}, workers, seed, force)
 
 
 def reproduce_on(

@@ -76,8 +76,11 @@ def evaluate(
     system: Annotated[
         list[str] | None, Option(metavar="NAME", help=f"{options.SYSTEM_HELP} Repeat to compare.")
     ] = None,
-    model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="Score this model; train nothing.")
+    models: Annotated[
+        list[Path] | None,
+        Option(
+            "--model", metavar="MODEL", help="Score this model; train nothing. Repeat to compare."
+        ),
     ] = None,
     by: Annotated[
         list[str] | None,
@@ -120,38 +123,38 @@ def evaluate(
     """
     with running(jobs, channel, scheduler) as run:
         run.use_cache(cache, unless=no_cache)
-        if model and (system or settings or detect or classify or false_alarms is not None):
+        if models and (system or settings or detect or classify or false_alarms is not None):
             raise UsageError(
                 "--model scores a trained model, so it takes no --system or --set, and no "
                 "--detect, --classify or --false-alarms"
             )
-        if thresholds and not model:
+        if thresholds and not models:
             raise UsageError("--threshold needs --model; in training, use --false-alarms")
         from soundscene.cli import evaluation_text
         from soundscene.data.formats.writers import row_lines
         from soundscene.evaluation.result import find_column, summary_of
-        from soundscene.learning.cross_validation import cross_validate, evaluate_model
+        from soundscene.learning.cross_validation import cross_validate, evaluate_models
         from soundscene.learning.tasks.choice import choose_task, task_of
 
         names = system or ["default"]
         changes, asked = _settings(names, settings), _detects(detect, classify)
-        trained = load_model(model, thresholds) if model else None
+        trained = {name: load_model(path, thresholds) for name, path in _named(models or [])}
         dataset = run.dataset(data, group_by, label_by, columns)
         if trained:
-            task = task_of(trained, unlabelled)
+            task = task_of(next(iter(trained.values())), unlabelled)
         else:
             task = choose_task(dataset, changes, asked, false_alarms, unlabelled)
         say(*task.remarks(dataset))
         systems = [] if trained else task.systems(names, changes)
         inputs = [*data, *dataset.label_files, *network_files(*systems), *dataset.clips]
-        inputs += [model] if model else []
+        inputs += models or []
         page = output_file(report, "report", inputs, force) if report else None
         table = output_file(predictions, "evaluation", inputs, force) if predictions else None
         if report and predictions and report.resolve() == predictions.resolve():
             raise UsageError(f"{report}: --report and --predictions need a file each")
         by = [find_column(column, dataset.columns) for column in by or []]
         if trained:
-            results = [evaluate_model(trained, dataset, run.workers, unlabelled)]
+            results = evaluate_models(trained, dataset, run.workers, unlabelled)
         else:
             corpus = task.describe(dataset, systems, run.workers, seed)
             results = cross_validate(corpus, systems, run.workers, seed)
@@ -167,6 +170,14 @@ def evaluate(
             title = ", ".join(source.resolve().name for source in data)
             page.write(evaluation_page(results, title=title, audio=audio))
             say(f"Saved {report}.")
+
+
+def _named(paths: list[Path]) -> list[tuple[str, Path]]:
+    """Model files with their names, or with their paths where names are alike."""
+    if len(set(paths)) < len(paths):
+        raise UsageError("--model names one file twice: give two models to compare")
+    are_apart = len({path.name for path in paths}) == len(paths)
+    return [(path.name if are_apart else str(path), path) for path in paths]
 
 
 def _detects(detect: bool, classify: bool) -> bool | None:

@@ -91,7 +91,7 @@ def _groups(dataset: Dataset) -> Groups:
 
 def _recordings(paths: Sequence[Path]) -> Iterator[list[Hashable]]:
     """What each file's recording is known by: its path, its name, or a cut clip's tag."""
-    cuts = {path: name["group"] for path in paths if (name := CUT_NAME.fullmatch(path.stem))}
+    cuts = {path: cut["group"] for path in paths if (cut := CUT_NAME.fullmatch(path.stem))}
     cut_from = set(cuts.values())
     originals = {path: _cut_names(path) & cut_from for path in set(paths) - set(cuts) if cuts}
     present = set[str]().union(*originals.values())

@@ -173,8 +173,15 @@ class DetectionEvaluation(Result):
         return sorted(worst.values(), key=lambda alarm: -alarm.probability)[:count]
 
     def _gain_over(self, paired: Self) -> tuple[float, Interval]:
-        gains = self._resampled - paired._resampled
+        gains = self._among(paired.classes)._resampled - paired._among(self.classes)._resampled
         return float(gains[0]), metrics.percentile_interval(gains[1:], self.groups, Interval(-1, 1))
+
+    def _among(self, classes: Sequence[Label]) -> Self:
+        """The same tests, scored on only some classes. Labels are compared as text."""
+        kept = np.isin(list(map(str, self.classes)), list(map(str, classes)))
+        if kept.all():
+            return self
+        return replace(self, tests=[replace(one, known=one.known & kept) for one in self.tests])
 
     def _verdicts(self, item: int) -> Iterator[tuple[float, float, dict[str, Any]]]:
         names, test = np.array(list(map(str, self.classes))), self.tests[item]

@@ -105,17 +105,12 @@ class Result(ABC):
 
     def against(self, reference: Self) -> Difference:
         """The paired difference from another system that was tested on the same clips."""
-        theirs = {test: item for item, test in enumerate(reference._tests)}
-        if unpaired := set(self._tests) ^ set(theirs):
+        if unpaired := set(self._tests) ^ set(reference._tests):
             raise UsageError(
                 f"{self.system} and {reference.system} were not tested on the same clips, so they "
                 f"cannot be paired: {len(unpaired)} are in only one"
             )
-        if type(reference) is not type(self):
-            raise UsageError("a classifier and a detector cannot be paired")
-        paired = reference._subset([theirs[test] for test in self._tests])
-        gain = self._gain_over(replace(paired, folds=self.folds, groups=self.groups))
-        return Difference(self.system, reference.system, *gain)
+        return _difference(self, reference)
 
     def by(self, column: str) -> dict[str, Self]:
         """The same predictions, scored apart for each value of a column such as `device`."""
@@ -204,9 +199,21 @@ def find_column(name: str, columns: Iterable[str]) -> str:
 
 
 def differences(results: Sequence[Result]) -> list[Difference]:
-    """Each system against the best."""
+    """Each system against the best, on the clips and classes that both were tested on."""
     best = max(results, key=lambda result: result.score)
-    return [result.against(best) for result in results if result is not best]
+    return [_difference(result, best) for result in results if result is not best]
+
+
+def _difference(result: Result, reference: Result) -> Difference:
+    if type(reference) is not type(result):
+        raise UsageError("a classifier and a detector cannot be paired")
+    theirs = {test: item for item, test in enumerate(reference._tests)}
+    shared = {item: theirs[test] for item, test in enumerate(result._tests) if test in theirs}
+    if not shared:
+        raise UsageError(f"{result.system} and {reference.system} have no clip in common to pair")
+    own = result if len(shared) == len(result.clips) else result._subset(list(shared))
+    paired = replace(reference._subset(list(shared.values())), folds=own.folds, groups=own.groups)
+    return Difference(result.system, reference.system, *own._gain_over(paired))
 
 
 def summary_of(results: Sequence[Result], by: Sequence[str] = ()) -> dict[str, Any]:

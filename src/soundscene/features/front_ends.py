@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Annotated, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
 import scipy
@@ -42,7 +42,7 @@ class Mel(Settings, frozen=True):
 
     def view(self, audio: Audio, highest: float, lowest: float = 0.0) -> Spectrogram:
         """The spectrogram from `lowest` to `highest` hertz."""
-        options = asdict(self) | {"lowest": lowest}
+        options: dict[str, Any] = asdict(self) | {"lowest": lowest}
         scale = options.pop("mel_scale")
         values = log_mel(audio.samples, audio.sample_rate, highest=highest, scale=scale, **options)
         return Spectrogram(values, self.frequencies(highest, lowest), self.frame_rate)
@@ -64,7 +64,7 @@ class ConstantQ(Settings, frozen=True):
 
     def view(self, audio: Audio, highest: float, lowest: float = 0.0) -> Spectrogram:
         """The spectrogram from `lowest` to `highest` hertz."""
-        options = asdict(self) | {"lowest": lowest or self.lowest}
+        options: dict[str, Any] = asdict(self) | {"lowest": lowest or self.lowest}
         values = log_cqt(audio.samples, audio.sample_rate, highest=highest, **options)
         return Spectrogram(values, self.frequencies(highest, lowest), self.frame_rate)
 

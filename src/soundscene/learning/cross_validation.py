@@ -9,7 +9,7 @@ import numpy as np
 
 from soundscene.audio.clips import Audio, Clip, Spectrogram, as_excerpt
 from soundscene.base.arrays import Integers
-from soundscene.base.errors import InputError, UsageError
+from soundscene.base.errors import InputError, UsageError, some
 from soundscene.base.files import PathLike
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
@@ -115,6 +115,35 @@ def evaluate_model(
     tests = _Tests(corpus, split, model.system.name, model.classes)
     tests.add(model, everything)
     return tests.result()
+
+
+def evaluate_models(
+    models: Mapping[str, Model],
+    dataset: Dataset,
+    workers: Workers,
+    unlabelled: Unlabelled | None = None,
+) -> list[AnyEvaluation]:
+    """Score trained models on the same clips. If there are several, each goes by its name."""
+    first, *others = models.values()
+    if not others:
+        return [evaluate_model(first, dataset, workers, unlabelled)]
+    if any(model.is_detector != first.is_detector for model in others):
+        raise UsageError(f"{' and '.join(models)}: a classifier and a detector cannot be paired")
+    classes = [set(map(str, model.classes)) for model in models.values()]
+    if not (shared := set.intersection(*classes)):
+        raise UsageError(f"{' and '.join(models)}: have no class in common, so cannot be paired")
+    dataset, caveats = task_of(first, unlabelled).cut_for([first, *others], dataset, workers)
+    if apart := sorted(set.union(*classes) - shared):
+        caveats += (
+            f"Not every model has {some(apart)}. Each score is for the model's own classes, but a "
+            "difference is only for those that both models have.",
+        )
+    results = []
+    for name, model in models.items():
+        result = evaluate_model(model, dataset, workers)
+        own = [f"{name}: {caveat}" for caveat in result.caveats]
+        results.append(replace(result, system=name, caveats=[*caveats, *own]))
+    return results
 
 
 class _Tests:

@@ -94,6 +94,15 @@ class Detection(Task):
         caveat = f"Taken as background, as the model has no such class: {some(unknown)}."
         return replace(corpus, caveats=(*corpus.caveats, caveat)) if unknown else corpus
 
+    def cut_for(
+        self, models: Sequence[Model], dataset: Dataset, workers: Workers
+    ) -> tuple[Dataset, tuple[str, ...]]:
+        dataset, headers = readable(dataset.for_detection(self.unlabelled), workers)
+        window = max(model.analysis.window for model in models)
+        hop = min(model.clip_hop for model in models)
+        cut, caveats = cut_to_fit(dataset, [header.seconds for header in headers], window, hop)
+        return replace(cut, unlabelled="ignore"), caveats
+
     def training_set(
         self, corpus: Corpus, clips: list[int], classes: list[Label], workers: Workers, seed: int
     ) -> DetectorTraining:

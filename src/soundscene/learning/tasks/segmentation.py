@@ -101,7 +101,7 @@ def _bouts(events: Sequence[Event]) -> Iterator[float]:
 def _pieces(
     clip: Clip, own: Annotation, seconds: float, window: float, piece: float
 ) -> Iterator[tuple[Clip, Annotation, float]]:
-    if is_region(clip) and seconds < window and own.events:
+    if is_region(clip) and seconds < window - 1e-3 and own.events:  # Not by rounding alone.
         yield _widened(clip, seconds, window), own, window
         return
     offset = clip.start if isinstance(clip, Excerpt) else 0.0

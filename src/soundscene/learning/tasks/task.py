@@ -84,6 +84,12 @@ class Task(ABC):
     def describe_for(self, model: Model, dataset: Dataset, workers: Workers) -> Corpus:
         """Describe a data set for testing a model."""
 
+    def cut_for(
+        self, models: Sequence[Model], dataset: Dataset, workers: Workers
+    ) -> tuple[Dataset, tuple[str, ...]]:
+        """A data set in clips that none of the models would cut further, and any caveats."""
+        return dataset, ()
+
     @abstractmethod
     def training_set(
         self, corpus: Corpus, clips: list[int], classes: list[Label], workers: Workers, seed: int

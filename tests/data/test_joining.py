@@ -53,7 +53,13 @@ def test_cut_clips_stay_with_their_recording_and_not_with_its_namesake(write, tm
         found = [Segment(start, start + 1, "frog", 0.9)]
         cut_segments([(Excerpt(f"{recording}/a.wav"), found)], tmp_path / folder)
     assert partition(read_dataset("p", "q", "r")) == [[0, 2], [1]]
-    assert partition(read_dataset("x", "p")) == [[0, 1]]
+
+
+def test_a_cut_clip_is_a_region_of_its_recording(write, tmp_path):
+    write("x/a.wav", **{"x/a.txt": "5\t6\tfrog\n"})
+    found = [Segment(1, 2, "frog", 0.9), Segment(4.5, 6, "frog", 0.9)]
+    cut_segments([(Excerpt("x/a.wav"), found)], tmp_path / "cut")
+    assert read_dataset("cut", "x").for_detection().labels == [((1, 2, "frog"), (5, 6, "frog"))]
 
 
 def test_columns_add_up_and_folds_go(write):

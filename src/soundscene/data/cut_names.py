@@ -1,5 +1,6 @@
 """The names of the files and folders that `timeline --cut` writes, and how they are read back."""
 
+import hashlib
 import os
 import re
 from contextlib import suppress
@@ -19,6 +20,14 @@ _UNSAFE = re.compile(
 def escaped(name: str) -> str:
     """A name that any file system holds, and that is read as one class: `%2F` stands for `/`."""
     return _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name)
+
+
+def recording_hash(path: Path, channel: int | None = None) -> str:
+    """What a clip's tag calls the recording that it was cut from."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(str(channel).encode())
+    return digest.hexdigest()[:24]
 
 
 def cut_tags(path: Path) -> tuple[str, str]:

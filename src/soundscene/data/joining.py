@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,8 +12,9 @@ from soundscene.audio.clips import Excerpt, path_of
 from soundscene.base.errors import InputError, note, some
 from soundscene.base.files import absolute_parts
 from soundscene.base.wording import counted
-from soundscene.data.cut_names import CUT_NAME, cut_tags, escaped
+from soundscene.data.cut_names import CUT_NAME, cut_tags, escaped, recording_hash
 from soundscene.data.dataset import Dataset
+from soundscene.data.formats.vocabulary import REST_COLUMN, UNHEARD
 from soundscene.data.groups import Groups, recordings_by_name
 from soundscene.data.read.class_names import one_spelling
 from soundscene.data.regions import is_region
@@ -44,7 +46,7 @@ def joined(parts: Sequence[Dataset], names: Sequence[str]) -> Dataset:
     """Data sets that were read apart as one, with their `names` in the column `source`."""
     if split := [name for name, part in zip(names, parts, strict=True) if part.folds]:
         note(f"joined sources are split anew, so the folds of {some(split)} are not used")
-    dataset = _with_one_path_per_file(concatenated(parts))
+    dataset = _with_cuts_as_regions(_with_one_path_per_file(concatenated(parts)))
     if "source" not in map(str.casefold, dataset.columns):
         dataset.columns["source"] = [names[number] for number in dataset.sources]
     texts = [str(event.label) for own in dataset.annotations for event in own.events]
@@ -64,6 +66,26 @@ def _with_one_path_per_file(dataset: Dataset) -> Dataset:
             if first != source:
                 clips[index] = replace(clip, path=path) if isinstance(clip, Excerpt) else path
     return replace(dataset, clips=clips)
+
+
+def _with_cuts_as_regions(dataset: Dataset) -> Dataset:
+    """A clip from `timeline --cut` is a region of its recording, if another source has that."""
+    clips, paths = list(dataset.clips), [path_of(clip) or Path() for clip in dataset.clips]
+    cuts = {i: cut for i, path in enumerate(paths) if (cut := CUT_NAME.fullmatch(path.stem))}
+    names, originals = {cut["group"] for cut in cuts.values()}, {}
+    for path in dict.fromkeys(paths if cuts else ()):
+        if _cut_names(path) & names:
+            with suppress(OSError):
+                originals[recording_hash(path)] = path
+    if not originals:
+        return dataset
+    rests = list(dataset.columns.get(REST_COLUMN, [""] * len(clips)))
+    for index, cut in cuts.items():
+        start, end = float(cut["start"]), float(cut["end"])
+        original = originals.get(cut_tags(paths[index])[0])
+        if original and start < end and not is_region(clips[index]):
+            clips[index], rests[index] = Excerpt(original, start, end), UNHEARD
+    return replace(dataset, clips=clips, columns=dataset.columns | {REST_COLUMN: rests})
 
 
 def _groups(dataset: Dataset) -> Groups:

@@ -4,7 +4,6 @@ Each clip's tags hold a hash of its recording and the class that it was cut as. 
 which stretches the folder has, and which of them the reviewer has moved.
 """
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -21,7 +20,7 @@ from soundscene.audio.reader import open_audio
 from soundscene.base.errors import note
 from soundscene.base.files import absolute_parts, clear_drafts, replacing
 from soundscene.base.wording import counted
-from soundscene.data.cut_names import CUT_NAME, cut_tags, escaped
+from soundscene.data.cut_names import CUT_NAME, cut_tags, escaped, recording_hash
 from soundscene.data.groups import shared_depth
 from soundscene.data.read.audio_files import files_under
 from soundscene.model.verdicts.predictions import SILENT, Segment
@@ -54,7 +53,10 @@ def cut_segments(
     for (clip, timeline), parts in zip(timelines, paths, strict=True):
         if not (segments := [one for one in timeline if one.label != SILENT]):
             continue
-        source, own = _hash_of(clip), _shortened(escaped("_".join(parts[depth:])))
+        source, own = (
+            recording_hash(Path(clip.path), clip.channel),
+            _shortened(escaped("_".join(parts[depth:]))),
+        )
         name = names.get(source, own)
         if sources.setdefault(name, source) != source:  # Another recording of the same name.
             name = f"{name}~{source[:6]}"
@@ -115,13 +117,6 @@ def _folder_of(segment: Segment) -> str:
 
 def _shortened(name: str) -> str:
     return os.fsencode(name)[-_LONGEST_NAME:].decode(errors="ignore")
-
-
-def _hash_of(clip: Excerpt) -> str:
-    with Path(clip.path).open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256")
-    digest.update(str(clip.channel).encode())
-    return digest.hexdigest()[:24]
 
 
 def _copy(excerpt: Excerpt, path: Path, source: str) -> bool:

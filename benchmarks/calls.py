@@ -21,7 +21,7 @@ from benchmarks import call_peers, data, soundscapes
 from benchmarks.call_peers import Recordings
 from benchmarks.running import run_parts, table
 from benchmarks.scoring import Events, event_f1, events_of, recall, segment_f1
-from benchmarks.soundscapes import BACKGROUNDS, CLIP, RATE, Source
+from benchmarks.soundscapes import BACKGROUNDS, CLIP, RATE, Scene, Source
 from soundscene import Audio, Model, SceneDetector, evaluate, load, read_dataset
 
 SETS = ("birds", "cattle", "finch")
@@ -117,21 +117,30 @@ def steady_thresholds(folder: Path, sets: Sequence[str]) -> Iterator[str]:
 
 
 def apart(folder: Path, sets: Sequence[str]) -> Iterator[str]:
-    """Trained on whole clips: events for ten held-out clips 3 s apart, and the clips they touch."""
-    classes, under, rows = STEADY + BRIEF, ("rain", "wind", "crickets"), []
-    clips = soundscapes.sources(TRAINING, classes + under)
-    model = _from_clips(SceneDetector(), clips, classes)
-    for label in classes:
-        rows.append([label, "steady" if label in STEADY else "brief"])
-        for seed, background in enumerate(under):
-            scene = soundscapes.spaced(TESTING, label, background, seed)
-            found = [one for one in events_of(model, scene.audio) if one[2] == label]
-            touched = sum(
-                any(start < last and first < end for start, end, _ in found)
-                for first, last, _ in scene.events
+    """Trained on whole clips: events for ten held-out clips 3 s apart, and the clips they touch.
+
+    Steady and brief classes have a detector each, as the brief ones would shorten every window.
+    """
+    backgrounds, rows = ("rain", "wind", "crickets"), []
+    for kind, classes in ("steady", STEADY), ("brief", BRIEF):
+        clips = soundscapes.sources(TRAINING, classes + backgrounds)
+        model = _from_clips(SceneDetector(), clips, classes)
+        for label in classes:
+            scenes = (
+                soundscapes.spaced(TESTING, label, under, seed)
+                for seed, under in enumerate(backgrounds)
             )
-            rows[-1].append(f"{len(found)} in {touched}")
-    yield table(["Class", "Kind", *(f"Over {background}" for background in under)], rows)
+            rows.append([label, kind, *(_counts(model, scene, label) for scene in scenes)])
+    yield table(["Class", "Kind", *(f"Over {under}" for under in backgrounds)], rows)
+
+
+def _counts(model: Model, scene: Scene, label: str) -> str:
+    found = [one for one in events_of(model, scene.audio) if one[2] == label]
+    touched = sum(
+        any(start < last and first < end for start, end, _ in found)
+        for first, last, _ in scene.events
+    )
+    return f"{len(found)} in {touched}"
 
 
 def _side(name: str, side: str) -> Path:

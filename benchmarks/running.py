@@ -1,6 +1,7 @@
 """Running a benchmark's parts, timing calls side by side, and timing whole processes."""
 
 import argparse
+import inspect
 import json
 import os
 import subprocess
@@ -53,7 +54,7 @@ def run_parts(
     with tempfile.TemporaryDirectory() as scratch:
         (folder := arguments.keep or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for name in arguments.part or by_name:
-            print(f"## {name}: {by_name[name].__doc__}\n")
+            print(f"## {name}: {inspect.getdoc(by_name[name])}\n")
             for block in by_name[name](folder, *chosen):
                 print(block, end="\n\n", flush=True)
 

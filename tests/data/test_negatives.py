@@ -68,8 +68,9 @@ def test_a_flag_beside_the_labels_is_no_class(tree):
 @pytest.mark.parametrize(
     ("labels", "seconds", "window"),
     [
-        ([(1, 1.1, "a"), (9, 9.2, "a")], 60, 1),
-        ([(1, 4, "a"), (9, 12, "a")], 60, 3),
+        ([(1, 1.1, "a"), (9, 9.2, "a")], 60, 2),
+        ([(1, 4, "a"), (9, 12, "a")], 60, 6),
+        ([(1, 2, "a"), (9, 10, "a")], 60, 3),
         ([(1, 1.2, "a"), (1.8, 2, "a"), (2.7, 3, "a")], 60, 2),
         ([(0, 50, "a")], 60, 6),
         ("a", 4.5, 4.5),
@@ -82,9 +83,9 @@ def test_the_window_follows_the_labelled_events(labels, seconds, window):
 
 def test_long_recordings_are_cut_and_only_their_background_is_thinned():
     dataset = dataset_of(["a.wav"], [[(299, 302, "frog"), (200_000, 200_001, "frog")]])
-    with pytest.warns(Note, match="100% of the labelled sound and 8% of the background"):
-        cut, _ = segmentation.cut_to_fit(dataset, [360_000], 1, hop := 0.25)
+    with pytest.warns(Note, match="100% of the labelled sound and 11% of the background"):
+        cut, _ = segmentation.cut_to_fit(dataset, [360_000], 1, hop := 1)
     starts = [clip.start for clip, events in zip(cut.clips, cut.labels, strict=True) if events]
     assert starts == [240, 300, 199_980]
-    assert 60 * len(cut.clips) / hop < 125_000
+    assert 60 * len(cut.clips) / hop < 41_000
     assert np.diff([clip.start for clip in cut.clips]).max() <= 3000

@@ -31,7 +31,7 @@ def test_overlapping_events_are_each_found_in_their_place(detector):
     spans = [(event.start, event.end) for event in events]
     np.testing.assert_allclose(spans, [own[:2] for own in OVERLAPPING], atol=0.8)
     assert events[0].level == pytest.approx(-33, abs=3)
-    assert detector.analysis.window == 1
+    assert detector.analysis.window == 3
 
 
 def test_background_and_silence_have_no_class(detector):
@@ -204,7 +204,7 @@ def test_a_function_of_samples_makes_a_detector_too():
 def test_the_explanation_finds_the_band_and_the_moment_of_the_sound(detector):
     found = soundscene.explain(detector, mixture(np.random.default_rng(57), 8, [(5, 6, "beep")]))
     assert (found.prediction.label, found.runner_up) == ("beep", "background")
-    assert 4 < found.start < 6
+    assert 2 < found.start < 6
     assert 300 < found.edges[found.zones.argmax() + 1] < 900
     beep, chirp = detector.profile.edges[detector.profile.importance.argmax(axis=1)]
     assert beep < 900 < 1200 < chirp

@@ -80,7 +80,7 @@ def test_predict_lists_every_class_and_takes_thresholds(files, tmp_path):
     assert "takes P or CLASS=P" in run("predict", *files, "--threshold", "x", status=2).stderr
 
 
-def test_listen_gives_the_events_of_timeline_which_cuts_them_out(files, tmp_path):
+def test_listen_gives_the_events_of_timeline_which_cuts_them_out(detector, files, tmp_path):
     model, both, _ = files
     extras = "--cut", tmp_path / "cuts", "--plot", tmp_path / "t.png"
     read = json_lines(run("timeline", model, both, "--format", "json", *extras).stdout)
@@ -91,7 +91,8 @@ def test_listen_gives_the_events_of_timeline_which_cuts_them_out(files, tmp_path
     for heard, event in zip(json_lines(done.stdout), read, strict=True):
         assert heard == pytest.approx({key: event[key] for key in heard})
         [cut] = (tmp_path / "cuts" / event["label"]).iterdir()
-        expected = samples[round(event["start"] * RATE) : round(event["end"] * RATE)]
+        [exact] = (one for one in detector.timeline(both) if one.label == event["label"])
+        expected = samples[round(exact.start * RATE) : round(exact.end * RATE)]
         np.testing.assert_array_equal(soundfile.read(cut, dtype="int16")[0], expected)
 
 
@@ -116,7 +117,7 @@ def test_the_explanation_says_when_nothing_is_reported(detector, files):
 def test_an_export_gives_the_windows_probabilities(detector, files, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     soundscene.export(detector, tmp_path / "d.onnx")
-    samples = soundfile.read(files[1], dtype="float32", start=3 * RATE, frames=RATE)[0]
+    samples = soundfile.read(files[1], dtype="float32", start=3 * RATE, frames=3 * RATE)[0]
     session = onnxruntime.InferenceSession(tmp_path / "d.onnx")
     [probabilities] = session.run(["probabilities"], {"waveform": samples[None]})
     expected = detector.predict_proba([soundscene.Audio(samples, RATE)])

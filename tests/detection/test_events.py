@@ -6,17 +6,19 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 from sklearn.metrics import average_precision_score
 
+from soundscene.audio.windows import Windower
 from soundscene.data.annotations import Event, annotation_of
 from soundscene.evaluation import trials as scoring
 from soundscene.evaluation.metrics import average_precisions
-from soundscene.learning.tasks.thresholds import best_f1, for_false_alarms, reached
+from soundscene.learning.tasks.thresholds import best_f1, for_false_alarms
 from soundscene.model.stages import sigmoid
 from soundscene.model.verdicts.decisions import Sigmoid
 from soundscene.model.verdicts.events import Events, events_in, find_events
-from soundscene.model.verdicts.scores import Steps, WindowScores, mean_steps
+from soundscene.model.verdicts.scores import Steps, WindowScores, frame_steps, mean_steps
 
 # Windows of 2 s, one every half second. None is silence.
 logits = st.lists(st.none() | st.integers(-40, 40).map(lambda n: n / 10), min_size=1, max_size=40)
@@ -81,10 +83,59 @@ def test_events_do_not_depend_on_the_size_of_the_blocks(seed, size):
     np.testing.assert_allclose(*(sorted(zip(*own, strict=True)) for own in found))
 
 
-def test_a_trial_is_raised_to_the_threshold_at_which_an_event_would_reach_it():
-    values = [8] * 4 + [0] * 8 + [-9] * 8 + [0] * 8
-    levels = reached(trials_of(values), 1)[:, 0]
-    assert (levels[0], levels[4], levels[-1]) == pytest.approx((8, 1, 0), abs=0.13)
+spans = st.lists(st.tuples(st.integers(0, 30), st.integers(1, 8)), max_size=8)
+
+
+@given(logits, spans)
+def test_events_are_matched_one_to_one_as_an_assignment_does(values, labels):
+    seconds = len(values) / 2 + 1.5
+    labelled = [
+        Event(a / 2, min(seconds, (a + b) / 2 + 0.01), "a") for a, b in labels if a / 2 < seconds
+    ]
+    trials, found = trials_of(values, *labelled), slow_events(values)
+    fits = np.reshape(
+        [
+            min(b, d) - max(a, c) >= 0.3 * (max(b, d) - min(a, c))
+            for a, b, _ in labelled
+            for c, d, _ in found
+        ],
+        (len(labelled), len(found)),
+    )
+    hits = fits[linear_sum_assignment(fits, maximize=True)].sum()
+    counts = trials.event_counts(trials.events(DECISION.levels, 1))
+    assert counts.ravel().tolist() == [hits, len(found), len(labelled)]
+
+
+@given(st.floats(0.2, 9), st.sampled_from([0.5, 1, 2]))
+def test_frames_cover_a_recording_once_each_from_a_window_that_holds_it(seconds, hop):
+    cuts = list(Windower(100, 2, hop).cut_all([np.zeros(round(100 * seconds))]))
+    windows = [
+        WindowScores(
+            a,
+            b,
+            np.zeros(1),
+            frames=a + (np.arange(21.0)[:, None] + 0.5) * 2 / 21,
+            frame_length=2 / 21,
+        )
+        for a, b, _ in cuts
+    ]
+    steps = Steps.joined(frame_steps(windows, 1))
+    assert (steps.starts[0], steps.ends[-1]) == (0, cuts[-1].end)
+    np.testing.assert_array_equal(steps.starts[1:], steps.ends[:-1])
+    # Each logit is the time of its frame's middle.
+    np.testing.assert_allclose(steps.logits[:, 0], (steps.starts + steps.ends) / 2, atol=1 / 21)
+
+
+def test_one_hard_recording_does_not_set_the_threshold():
+    rng = np.random.default_rng(0)
+    noises = [*rng.normal(size=(8, 900)).tolist(), (4 + rng.normal(size=40)).tolist()]
+    steps = (Steps.joined(mean_steps(scored(noise), 1)) for noise in noises)
+    clips = [scoring.trials_of(own, annotation_of(()), ["a"], n) for n, own in enumerate(steps)]
+    usual, with_hard = (
+        for_false_alarms(scoring.end_to_end(own), 3, np.zeros(1), 1)[0]
+        for own in (clips[:8], clips)
+    )
+    assert with_hard == pytest.approx(usual, abs=0.3)
 
 
 def test_smoothing_bridges_a_pause():

@@ -26,10 +26,10 @@ def test_python_and_the_command_line_give_one_figure(labelled_folder):
     assert apart.class_scores == whole.class_scores
 
 
-def test_regions_that_were_kept_as_clips_stay_clips(labelled_folder):
+def test_regions_that_were_kept_as_clips_stay_clips(labelled_folder, detector):
     data = soundscene.read_dataset(labelled_folder).for_detection("ignore")
-    for given in ((data,), (data.clips, data.labels)):
-        assert soundscene.evaluate(*given, detect=True, **QUICK).trial == "clip"
+    for given in ((data, None), (data.clips, data.labels)):
+        assert soundscene.evaluate(*given, detector).trial == "clip"
 
 
 def test_an_estimator_takes_a_data_set_and_scores_it_as_evaluate_does(labelled_folder, tmp_path):
@@ -49,7 +49,7 @@ def test_an_estimator_takes_a_data_set_and_scores_it_as_evaluate_does(labelled_f
 def test_a_day_of_sound_is_sampled_and_scored_at_the_model_s_own_hop(
     detector, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(segmentation, "MOST_WINDOWS", 1000)  # The rule is the same, and quick.
+    monkeypatch.setattr(segmentation, "MOST_WINDOWS", 200)  # The rule is the same, and quick.
     minute = mixture(np.random.default_rng(70), 60, [(20, 20.5, "beep"), (41, 42, "chirp")])
     with soundfile.SoundFile(tmp_path / "0.wav", "w", RATE, 1) as hour:
         for _ in range(60):

@@ -75,6 +75,13 @@ def annotation_of(labels: Labels) -> Annotation:
     return Annotation(tuple(Event(0.0, math.inf, label) for label in classes), False)
 
 
+def usual_event(annotations: Sequence[Annotation], label: Label | None = None) -> float | None:
+    """The median length in seconds of the timed events, of one class or all."""
+    events = (event for own in annotations if own.is_timed for event in own.events)
+    lengths = [end - start for start, end, own in events if label in (None, own) and end < np.inf]
+    return float(np.median(lengths)) if lengths else None
+
+
 def classes_in(labels: Labels) -> frozenset[Label]:
     """A clip's classes as a set, even if it has only one."""
     return annotation_of(labels).classes

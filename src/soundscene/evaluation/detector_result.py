@@ -1,6 +1,6 @@
 """The result of evaluating a detector. `trials` defines a trial and a false alarm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -23,12 +23,16 @@ _CURVE_LOGITS = np.linspace(-9, 9, 91)
 
 @dataclass(frozen=True, eq=False)
 class Tested:
-    """One clip under one fold's model. `known` says which classes that had; `levels` are logits."""
+    """One clip under one fold's model. `known` says which classes that had; `levels` are logits.
+
+    Its events can be counted only if it `is_timed`, or has no class.
+    """
 
     trials: Trials
     known: Booleans
     levels: Floats
     release: float
+    is_timed: bool
 
     @cached_property
     def events(self) -> Events:
@@ -41,6 +45,16 @@ class Tested:
         return self.trials.touched_by(self.events)
 
     @cached_property
+    def misses(self) -> Events:
+        """The labels that no event of their class overlaps."""
+        labelled, events = self.trials.labelled, self.events
+        is_found = [
+            ((events.classes == index) & (events.starts < end) & (events.ends > start)).any()
+            for index, start, end in zip(*labelled[:3], strict=True)
+        ]
+        return labelled.where(~np.array(is_found, bool) & self.known[labelled.classes])
+
+    @cached_property
     def false_alarms(self) -> Events:
         """The events that no label accounts for."""
         return self.trials.false_alarms(self.events)
@@ -50,7 +64,8 @@ class DetectionScore(NamedTuple):
     """How one class fared at its threshold, which is the mean over the folds.
 
     `trials` counts those that hold the class. `false_alarms` is per hour without the class,
-    measured over `hours`. A score that cannot be measured is None.
+    measured over `hours`. With timed labels there are the events `found` and `labelled`.
+    A score that cannot be measured is None.
     """
 
     label: Label
@@ -62,10 +77,13 @@ class DetectionScore(NamedTuple):
     f1: float | None
     false_alarms: float | None
     hours: float
+    found: int | None
+    labelled: int | None
+    event_f1: float | None
 
 
-class FalseAlarm(NamedTuple):
-    """A class that was reported `time` seconds into a clip, where it is not labelled."""
+class DetectionMistake(NamedTuple):
+    """A false alarm or a miss of a class, `time` seconds into a clip."""
 
     clip: Clip
     time: float
@@ -130,6 +148,11 @@ class DetectionEvaluation(Result):
         truth, detected = self.truth, self.detected
         return float(2 * (truth & detected).sum() / max(1, truth.sum() + detected.sum()))
 
+    @property
+    def event_f1(self) -> float | None:
+        """F1 over the events of all classes together; None without timed labels."""
+        return _event_scores(self._event_counts.sum(axis=1))[2]
+
     @cached_property
     def class_scores(self) -> list[DetectionScore]:
         """The scores of each class that some fold's model had."""
@@ -156,21 +179,32 @@ class DetectionEvaluation(Result):
             np.maximum.accumulate(alarms[::-1])[::-1] / (self._hours[index] or np.nan),
         )
 
-    def worst_false_alarms(self, count: int = 10) -> list[FalseAlarm]:
+    def worst_false_alarms(self, count: int = 10) -> list[DetectionMistake]:
         """The most confident false alarms, at most one per class and recording."""
-        worst: dict[tuple[int, int], FalseAlarm] = {}
+        return self._worst(lambda test: test.false_alarms, -1)[:count]
+
+    def worst_misses(self, count: int = 10) -> list[DetectionMistake]:
+        """The labels that scored lowest and got no event, at most one per class and recording."""
+        return self._worst(lambda test: test.misses, 1)[:count]
+
+    def _worst(self, events_of: Callable[[Tested], Events], sign: int) -> list[DetectionMistake]:
+        """Some events at their peaks, by rising probability times `sign`."""
+        found = []
         for clip, group, test in zip(self.clips, self.groups, self.tests, strict=True):
-            alarms, steps = test.false_alarms, test.trials.steps
+            events, steps = events_of(test), test.trials.steps
             for index, first, stop in zip(
-                alarms.classes, *test.trials.steps_of(alarms), strict=True
+                events.classes, *test.trials.steps_of(events), strict=True
             ):
-                peak = first + steps.logits[first:stop, index].argmax()
+                peak = first + steps.logits[first : max(stop, first + 1), index].argmax()
                 time = float(steps.starts[peak] + steps.ends[peak]) / 2
                 probability = float(sigmoid(steps.logits[peak, index]))
-                alarm = FalseAlarm(clip, time, self.classes[index], probability)
-                if probability > worst.setdefault((group, index), alarm).probability:
-                    worst[group, index] = alarm
-        return sorted(worst.values(), key=lambda alarm: -alarm.probability)[:count]
+                found.append(
+                    ((group, index), DetectionMistake(clip, time, self.classes[index], probability))
+                )
+        worst: dict[tuple[int, int], DetectionMistake] = {}
+        for key, mistake in sorted(found, key=lambda pair: sign * pair[1].probability):
+            worst.setdefault(key, mistake)
+        return list(worst.values())
 
     def _gain_over(self, paired: Self) -> tuple[float, Interval]:
         gains = self._among(paired.classes)._resampled - paired._among(self.classes)._resampled
@@ -193,11 +227,19 @@ class DetectionEvaluation(Result):
             yield start, end, cells | {f"p({n})": p for n, p in zip(names, shares, strict=True)}
 
     def _other_scores(self) -> dict[str, Any]:
-        return {"f1": self.f1, "trial": self.trial, "trials": len(self.truth)}
+        events = _event_scores(self._event_counts.sum(axis=1))
+        counts = dict(zip(("found", "labelled", "event_f1"), events, strict=True))
+        return {"f1": self.f1, **counts, "trial": self.trial, "trials": len(self.truth)}
 
     @cached_property
     def _known(self) -> Booleans:
         return self._by_trial([test.known for test in self.tests])
+
+    @cached_property
+    def _event_counts(self) -> Floats:
+        timed = [test for test in self.tests if test.is_timed and self.trial == "second"]
+        each = [test.trials.event_counts(test.events) * test.known for test in timed]
+        return np.sum(each, axis=0) if each else np.full((3, len(self.classes)), np.nan)
 
     @cached_property
     def _hours(self) -> Floats:
@@ -243,4 +285,13 @@ class DetectionEvaluation(Result):
             2 * hits / (own + reported) if own else None,
             int(self._alarms[index]) / hours if hours else None,
             hours,
+            *_event_scores(self._event_counts[:, index]),
         )
+
+
+def _event_scores(counts: Floats) -> tuple[int | None, int | None, float | None]:
+    """The events found and labelled, and their F1, from a column of `Trials.event_counts`."""
+    if np.isnan(counts).any():
+        return None, None, None
+    hits, found, labelled = map(int, counts)
+    return found, labelled, 2 * hits / (found + labelled) if labelled else None

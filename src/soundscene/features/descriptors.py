@@ -33,6 +33,8 @@ class Descriptor(Settings, frozen=True):
     # Whether it takes the window's `Audio`, and not the `Views` of its spectrogram.
     takes_samples: ClassVar[bool] = False
     is_saveable: ClassVar[bool] = True
+    # Whether its rows are worth storing although there is one for each frame.
+    is_stored: ClassVar[bool] = False
     # Whether its values are a (bands, values) matrix, which a filter bank can pool.
     is_band_wise: ClassVar[bool] = False
     # The descriptor's first value on steady hiss, if real sound scores higher. It is used to flag
@@ -135,6 +137,24 @@ class Frames(Descriptor, frozen=True, tag="frames"):
 
     def memory_per_frame(self, bands: int) -> float:
         return 3 * self.context * bands
+
+
+class FramePatterns(Descriptor, frozen=True, tag="frame-patterns"):
+    """The frames themselves, which a detector's frame chain sets in their context."""
+
+    meaning = "the shape of each moment, and what comes just before and after it"
+    is_stored = True
+
+    @property
+    def is_frame_wise(self) -> bool:
+        return True
+
+    def values(self, views: Views) -> Floats:
+        # In the order that the cache gives back, so that sums over them round alike.
+        return views.log_power.T.reshape(-1).reshape(-1, len(views.log_power))
+
+    def memory_per_frame(self, bands: int) -> float:
+        return 160 * bands
 
 
 class Hog(Descriptor, frozen=True, tag="HOG"):

@@ -87,7 +87,7 @@ def _weigh(trial: tuple[Model, list[Clip]]) -> list[tuple[Floats, list[Floats]]]
     model, clips = trial
     windows = (model.describer.views(first_signal(clip, model.analysis)) for clip in clips)
     first, second = (as_described(model, window) for window in windows)
-    fronts = [branch.recipe.front_end for branch in model.system.branches]
+    fronts = [branch.recipe.front_end for branch in model.system.every_branch]
     evidence = zone_evidence(model, first, second)
     return [
         (sign * evidence, [spectrum_of(window[front]) for front in fronts])

@@ -21,7 +21,6 @@ from soundscene.learning.leakage.grouping import Groups, find_recordings
 from soundscene.learning.leakage.hashes import clip_hashes, window_hash
 from soundscene.learning.leakage.shortcuts import most_typical
 from soundscene.learning.leakage.signatures import Signature, SignatureBuilder
-from soundscene.model.chain import Scores
 from soundscene.model.describe.analysis import Analysis, Header, read_headers
 from soundscene.model.describe.describer import (
     DescribedWindow,
@@ -30,14 +29,16 @@ from soundscene.model.describe.describer import (
     check_widths,
 )
 from soundscene.model.describe.mixing import spectrogram_of
-from soundscene.model.model import MOST_CLASSES, Model
-from soundscene.model.settings import Recipe, System
+from soundscene.model.model import MOST_CLASSES, Model, ModelScores
+from soundscene.model.settings import Branch, Recipe, System
 from soundscene.model.store import cached_results
 from soundscene.model.verdicts.predictions import Label
 from soundscene.model.verdicts.scores import WindowScores
 
 if TYPE_CHECKING:
     from soundscene.learning.tasks.task import Task
+
+_CLIPS_PER_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -111,22 +112,38 @@ class Corpus:
         """A clip from one of its windows on."""
         return rest_of(self.dataset.clips[clip], self.clips[clip].starts[number])
 
-    def scored(self, indices: Iterable[int], scores: Scores) -> Iterator[list[WindowScores]]:
-        """Each clip's windows, silent ones too, from the scores of its `rows`."""
-        values = zip(scores.logits, scores.familiarity.tolist(), strict=True)
-        for clip in (self.clips[index] for index in indices):
-            heard = zip(clip.starts, clip.weights, values, strict=False)
-            windows = [
-                WindowScores(at, at + clip.length, *own, weight) for at, weight, own in heard
-            ]
-            windows += (WindowScores(start, start + clip.length, None) for start in clip.silences)
-            yield sorted(windows, key=lambda window: window.start)
+    @property
+    def frame_branch(self) -> Branch | None:
+        """The branch that times a detector's events."""
+        return self.systems[0].frames if self.systems else None
+
+    def frames_of(self, clip: int) -> list[Floats]:
+        """Each window's (frames, bands), in a corpus that a detector trains on."""
+        return self.clips[clip].rows[-1]
+
+    @property
+    def frame_rate(self) -> float:
+        """The frames per second in `frames_of`."""
+        return spectrogram_of(
+            self.analysis.view(self.analysis.silence(), self.describer.recipes[-1].front_end)
+        ).frame_rate
+
+    def scored(self, index: int, scores: ModelScores) -> list[WindowScores]:
+        """A clip's windows, silent ones too, from the scores of its `rows`."""
+        clip, filled = self.clips[index], self.analysis.filled
+        heard = enumerate(zip(clip.starts, clip.weights, strict=True))
+        windows = [scores.of_window(n, at, at + clip.length, own, filled) for n, (at, own) in heard]
+        windows += (WindowScores(start, start + clip.length, None) for start in clip.silences)
+        return sorted(windows, key=lambda window: window.start)
 
     def scored_by(self, model: Model, indices: Integers) -> Iterator[list[WindowScores]]:
         """What `model.scores` would give for each of some clips, from the rows that are at hand."""
-        rows = {recipe: self.rows(recipe, indices) for recipe in model.system.recipes}
-        is_heard = any(self.clips[index].windows for index in indices)
-        return self.scored(indices, model.score(rows) if is_heard else Scores(*np.zeros((2, 0))))
+        for batch in np.array_split(indices, -(-len(indices) // _CLIPS_PER_BATCH)):
+            rows = {recipe: self.rows(recipe, batch) for recipe in model.system.recipes}
+            edges = np.cumsum([0, *(self.clips[index].windows for index in batch)])
+            scores = model.score(rows) if edges[-1] else ModelScores(np.zeros(0), np.zeros(0))
+            for index, first, stop in zip(batch, edges, edges[1:], strict=False):
+                yield self.scored(index, ModelScores._make(own[first:stop] for own in scores))
 
     @property
     def analysis(self) -> Analysis:

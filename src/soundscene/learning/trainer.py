@@ -13,7 +13,7 @@ from soundscene.learning.classifiers.branch import FittedBranch, fit_branch, gri
 from soundscene.learning.classifiers.familiarity import fit_familiarity
 from soundscene.learning.corpus import Corpus
 from soundscene.learning.leakage.hashes import group_hash
-from soundscene.learning.splits import ALWAYS_TRAINED
+from soundscene.learning.splits import ALWAYS_TRAINED, with_background
 from soundscene.model.chain import Familiarity, stacked
 from soundscene.model.file.provenance import Training
 from soundscene.model.model import Model
@@ -34,8 +34,9 @@ def train(corpus: Corpus, system: System, workers: Workers, seed: int) -> Model:
         note(f"tables and timelines cannot tell the class {SILENT} from digital silence")
     for doubt in trainer.doubts:
         note(doubt)
-    if not system.is_saveable:
-        return model  # The profile would call a user's function hundreds of times more.
+    # The profile would call a user's function hundreds of times more, and needs two kinds of sound.
+    if not system.is_saveable or with_background(trainer.data.chosen.targets).shape[1] < 2:
+        return model
     model.try_out()
     profile = band_profile(trainer.inner_models(model), corpus, trainer.data.chosen, workers, seed)
     if model.calibrated and abs(profile.importance).max() < LEAST_EVIDENCE:
@@ -68,16 +69,20 @@ class Trainer:
         fitted = [self._fit(branch, system.calibrate) for branch in system.branches]
         held_out = [one.held_out for one in fitted if one.held_out is not None]
         if calibrated := system.calibrate and bool(held_out):
-            fusion, decision, doubts = self.data.calibrated(system, fitted)
+            fusion, decision, doubts, timing = self.data.calibrated(system, fitted)
             slacks = [one.slack for one in fitted]
             familiarity = fit_familiarity(stacked(held_out).familiarity, slacks)
         else:
-            fusion, decision, doubts = self.data.uncalibrated(system)
+            fusion, decision, doubts, timing = self.data.uncalibrated(system)
             familiarity = Familiarity(np.zeros(len(fitted)), 1.0)
         self.doubts += doubts
         return Model(
             classes=list(self._counts),
-            system=replace(system, branches=tuple(one.branch for one in fitted)),
+            system=replace(
+                system,
+                branches=tuple(one.branch for one in fitted),
+                frames=self._corpus.frame_branch,
+            ),
             analysis=self._corpus.analysis,
             chains=tuple(one.chain for one in fitted),
             fusion=fusion,
@@ -85,6 +90,8 @@ class Trainer:
             calibrated=calibrated,
             familiarity=familiarity,
             training=self._record(),
+            frame_chain=self.data.frame_chains.get(ALWAYS_TRAINED),
+            timing=timing,
         )
 
     def inner_models(self, model: Model) -> dict[int, Model]:
@@ -93,7 +100,11 @@ class Trainer:
         if model.calibrated:
             each = [self._fit(branch, True).without for branch in model.system.branches]
             for fold in each[0]:
-                models[fold] = replace(model, chains=tuple(chains[fold] for chains in each))
+                models[fold] = replace(
+                    model,
+                    chains=tuple(chains[fold] for chains in each),
+                    frame_chain=self.data.frame_chains.get(fold),
+                )
         return models
 
     def _fit(self, branch: Branch, calibrate: bool) -> FittedBranch:

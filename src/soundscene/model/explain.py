@@ -161,7 +161,7 @@ def _baselines(model: Model, winner: int, rival: int) -> list[WindowViews]:
     )
     noises = (rng.standard_normal(length, np.float32) for _ in range(_TRIALS))
     whites = [model.describer.views(Audio(noise, analysis.rate)) for noise in noises]
-    fronts = (branch.recipe.front_end for branch in model.system.branches)
+    fronts = (branch.recipe.front_end for branch in model.system.every_branch)
     spectra = {front: own[rival] for front, own in zip(fronts, profile.spectra, strict=True)}
 
     def at_pace(pace: float) -> list[WindowViews]:

@@ -79,6 +79,7 @@ def _verdict(model: Model, analysis: AudioAnalysis, waveform: Floats) -> dict[st
         "probabilities": np.where(silent, of_silence, model.decision.apply(scores.logits)),
         "familiar": (scores.familiarity >= 0) & ~silent if model.calibrated else ~silent,
         "silent": silent,
+        **{name: own * ~silent for name, own in model.decision.outputs(scores.frames).items()},
     }
 
 
@@ -136,7 +137,7 @@ def _agrees(content: bytes, model: Model, rate: int, probes: list[Floats]) -> bo
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     differences = 0
     for samples in probes:
-        [probabilities], [familiar], [silent] = session.run(None, {_INPUT: samples[None]})
+        [probabilities], [familiar], [silent] = session.run(None, {_INPUT: samples[None]})[:3]
         [expected] = model.windows(Audio(samples, rate), hop=model.analysis.window)
         is_near = abs(probabilities - list(expected.probabilities.values())).max() <= _TOLERANCE
         marks = expected.familiar is not False, expected.label is None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta, structs
@@ -17,7 +17,7 @@ from soundscene.base.outputs import OutputFile
 from soundscene.base.parallel import Workers
 from soundscene.features.front_ends import Samples
 from soundscene.features.network import NetworkFile
-from soundscene.model.chain import Chain, Familiarity, Scores, stacked
+from soundscene.model.chain import Chain, Familiarity, stacked
 from soundscene.model.describe.analysis import Analysis
 from soundscene.model.describe.describer import (
     DescribedWindow,
@@ -27,6 +27,7 @@ from soundscene.model.describe.describer import (
 )
 from soundscene.model.file.archive import checksum_of, read_archive, unusable, write_archive
 from soundscene.model.file.provenance import BandProfile, Measured, Training
+from soundscene.model.frames import FrameChain, Timing
 from soundscene.model.settings import Branch, Recipe, System
 from soundscene.model.stages import FilterBank, Frozen, Fusion, Standardise, count_values
 from soundscene.model.stream import Stream
@@ -38,10 +39,29 @@ from soundscene.numerics.dispatch import uncompiled
 MOST_CLASSES = 1000
 
 
+class ModelScores(NamedTuple):
+    """Logits (windows, classes), each window's familiarity, and any logits of its frames."""
+
+    logits: Floats
+    familiarity: Floats
+    frames: Sequence[Floats] = ()
+
+    def of_window(
+        self, number: int, start: float, end: float, weight: float, filled: float
+    ) -> WindowScores:
+        """One window's scores. A short window was repeated until it was `filled` seconds long."""
+        own = WindowScores(start, end, self.logits[number], float(self.familiarity[number]), weight)
+        if not self.frames:
+            return own
+        frames = self.frames[number]
+        return own._replace(frames=frames, frame_length=max(end - start, filled) / len(frames))
+
+
 class Model(Frozen, frozen=True):
     """A trained classifier or detector, as `soundscene.load` returns it. It needs no scikit-learn.
 
-    `chains` has one for each branch of `system`. Probabilities follow the order of `classes`.
+    `chains` has one for each branch of `system`, and a detector's `frame_chain` and `timing` give
+    its frames their logits. Probabilities follow the order of `classes`.
     """
 
     classes: Annotated[list[Label], Meta(min_length=1, max_length=MOST_CLASSES)]
@@ -55,6 +75,8 @@ class Model(Frozen, frozen=True):
     training: Training
     profile: BandProfile | None = None
     measured: Measured | None = None
+    frame_chain: FrameChain | None = None
+    timing: Timing | None = None
 
     def __repr__(self) -> str:
         return f"<soundscene.Model {self.system.name!r} with {len(self.classes)} classes>"
@@ -83,7 +105,7 @@ class Model(Frozen, frozen=True):
     def parameters(self) -> int:
         """How many learned numbers give the probabilities, not counting a network's."""
         stages = [(chain.preparation, chain.classifier) for chain in self.chains]
-        return count_values((*stages, self.fusion))
+        return count_values((*stages, self.fusion, self.frame_chain))
 
     @property
     def filter_banks(self) -> list[tuple[Branch, FilterBank]]:
@@ -114,7 +136,7 @@ class Model(Frozen, frozen=True):
     def scores(self, clip: Clip, *, hop: float | None = None) -> Iterator[WindowScores]:
         """The scores of each window of a clip, one every `hop` seconds.
 
-        By default that is half a window, or a quarter for a detector.
+        By default that is half a window.
         """
         return map(self._scored_with_level, self.describer.windows(clip, hop=self._hop(hop)))
 
@@ -172,13 +194,15 @@ class Model(Frozen, frozen=True):
             raise ValueError("it does not give one score per class")
         if self.is_detector != bool(self.thresholds):
             raise ValueError("its decision does not suit its system")
+        if not bool(self.system.frames) == bool(self.frame_chain) == bool(self.timing):
+            raise ValueError("its frame branch is not whole")
         self.decision.check(len(self.classes))
 
     def checksum(self) -> str:
         """A hash of everything in the model."""
         return checksum_of(self)
 
-    def score(self, windows: Mapping[Recipe, Sequence[Floats]]) -> Scores:
+    def score(self, windows: Mapping[Recipe, Sequence[Floats]]) -> ModelScores:
         """Score windows from their rows under each recipe. Every prediction comes through here."""
         pairs = list(zip(self.system.branches, self.chains, strict=True))
         for branch, chain in pairs:
@@ -187,17 +211,23 @@ class Model(Frozen, frozen=True):
             ):
                 check_widths([len(first.mean), windows[branch.recipe][0].shape[1]], [branch.recipe])
         each = stacked([chain.score(windows[branch.recipe]) for branch, chain in pairs])
-        familiarity = self.familiarity.apply(each.familiarity)
-        return Scores(
+        logits, familiarity = (
             self.fusion.apply(each.logits),
-            familiarity if self.calibrated else np.full(familiarity.shape, np.nan),
+            self.familiarity.apply(each.familiarity),
         )
+        if not self.calibrated:
+            familiarity = np.full(familiarity.shape, np.nan)
+        if not (self.system.frames and self.frame_chain and self.timing):
+            return ModelScores(logits, familiarity)
+        scores = map(self.frame_chain.apply, windows[self.system.frames.recipe])
+        frames = list(map(self.timing.apply, scores, logits))
+        return ModelScores(np.stack([own.max(axis=0) for own in frames]), familiarity, frames)
 
-    def score_rows(self, windows: Sequence[Sequence[Floats]]) -> Scores:
+    def score_rows(self, windows: Sequence[Sequence[Floats]]) -> ModelScores:
         """Score windows that each have their rows in the order of the describer's recipes."""
         return self.score(dict(zip(self.system.recipes, zip(*windows, strict=True), strict=True)))
 
-    def score_views(self, windows: Sequence[WindowViews]) -> Scores:
+    def score_views(self, windows: Sequence[WindowViews]) -> ModelScores:
         """Score windows from their view under each front end."""
         return self.score_rows(list(map(self.describer.rows, windows)))
 
@@ -249,8 +279,8 @@ class Model(Frozen, frozen=True):
     def _scored(self, window: DescribedWindow) -> WindowScores:
         if not window.rows:
             return WindowScores(window.start, window.end, None)
-        [logits], [familiarity] = self.score_rows([window.rows])
-        return WindowScores(window.start, window.end, logits, float(familiarity), window.weight)
+        scores = self.score_rows([window.rows])
+        return scores.of_window(0, window.start, window.end, window.weight, self.analysis.filled)
 
     def _scored_with_level(self, window: DescribedWindow) -> WindowScores:
         powers = () if window.samples is None else envelope(window.samples)

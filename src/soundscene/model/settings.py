@@ -130,7 +130,7 @@ class Detection(Settings, frozen=True):
 
 
 class System(Settings, frozen=True):
-    """Branches whose scores are fused.
+    """Branches whose scores are fused. Training gives a detector one more, for its `frames`.
 
     `window`, `rate` and `highest`, the top of the band, default to what the data supports.
     The band starts at `lowest`.
@@ -144,6 +144,12 @@ class System(Settings, frozen=True):
     highest: Hertz | None = None
     detection: Detection | None = None
     lowest: LowerEdge = 0.0
+    frames: Branch | None = None
+
+    @property
+    def every_branch(self) -> tuple[Branch, ...]:
+        """The branches that score windows, and then any that scores frames."""
+        return (*self.branches, self.frames) if self.frames else self.branches
 
     @property
     def is_saveable(self) -> bool:
@@ -159,4 +165,4 @@ class System(Settings, frozen=True):
     @property
     def recipes(self) -> tuple[Recipe, ...]:
         """The branches' recipes, each once."""
-        return tuple(dict.fromkeys(branch.recipe for branch in self.branches))
+        return tuple(dict.fromkeys(branch.recipe for branch in self.every_branch))

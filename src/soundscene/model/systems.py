@@ -85,7 +85,7 @@ BRANCHES: dict[str, Branch] = {
 }
 
 _NOT_SETTINGS = {"name", "function", "branches", "recipe", "front_end", "descriptors", "classifier"}
-_NOT_SETTINGS |= {"detection"}
+_NOT_SETTINGS |= {"detection", "frames"}
 _NOT_SETTINGS |= {"per_frame"}  # Only the baselines' classifiers can take that many rows.
 _TEXTURES_KEY = "textures"  # The names of the descriptors, in a recipe that has several.
 

@@ -70,7 +70,7 @@ def explanation_page(model: Model, *, title: str, clip: Clip | None) -> str:
         title=title,
         model=model,
         meanings={one.name: one.meaning for own in model.system.recipes for one in own.descriptors},
-        steps=list(map(steps_of, model.system.branches)),
+        steps=list(map(steps_of, model.system.every_branch)),
         settings=[(key, text) for key, text in settings_of(model.system) if text != "None"],
         banks=[
             (branch, stage, [_span(curve, stage.frequencies) for curve in stage.filters.T])

@@ -65,7 +65,7 @@ def prepare(branch: Branch, examples: Examples, analysis: Analysis, seed: int) -
         frequencies = row_frequencies(branch.recipe, analysis)
         stages.append(_fit_bank(branch, np.concatenate(arrays), labels, frequencies, seed))
     if isinstance(settings, Ridge):
-        stages.append(_squash(*_moments(through_stages()), columns))
+        stages.append(fit_squash(through_stages(), columns))
     else:
         # Our own values are logs, whose rounding is about 1e-6. A user's may be of any size.
         unit = 1.0 if branch.recipe.is_saveable else 0.0
@@ -109,8 +109,9 @@ def _standardise(mean: Floats, variance: Floats, unit: float) -> Standardise:
     return Standardise(mean.astype(np.float32), scale.astype(np.float32))
 
 
-def _squash(mean: Floats, variance: Floats, columns: Sequence[slice]) -> Squash:
+def fit_squash(rows: Iterable[Floats], columns: Sequence[slice]) -> Squash:
     """Scale by twice the deviation, raised by a tenth of the descriptor's to damp rare values."""
+    mean, variance = _moments(rows)
     deviations = [np.sqrt(variance[own]) for own in columns]
     scale = np.concatenate([2 * (own + 0.1 * own.mean()) + 1e-4 for own in deviations])
     return Squash(mean.astype(np.float32), scale.astype(np.float32))

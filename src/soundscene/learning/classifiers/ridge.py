@@ -19,18 +19,29 @@ MARGIN = 5.0  # The lead in nats of a class that an uncalibrated classifier is s
 def fit_ridge(rows: Prepared, settings: Ridge) -> Linear:
     """Fit a linear classifier, and round its weights to 8 bits."""
     slopes, bias = fit_margins(rows.batches, rows.factors, rows.targets, rows.weights, settings)
+    return quantised(slopes, bias, MARGIN)
+
+
+def quantised(slopes: Floats, bias: Floats, scale: float = 1.0) -> Linear:
+    """A linear stage with weights of 8 bits, whose scores are multiplied by `scale`."""
     steps = np.maximum(abs(slopes).max(axis=0), 1e-12) / 127
-    return Linear(np.round(slopes / steps).astype(np.int8), MARGIN * steps, MARGIN * bias)
+    return Linear(np.round(slopes / steps).astype(np.int8), scale * steps, scale * bias)
 
 
 def fit_margins(
-    rows: Batches, factors: Floats, own: Booleans, weights: Floats, settings: Ridge
+    rows: Batches,
+    factors: Floats,
+    own: Booleans | Floats,
+    weights: Floats,
+    settings: Ridge,
+    exact: int = 0,
 ) -> tuple[Floats, Floats]:
     """Slopes (values, classes) and biases: 1 or more for a row's `own` classes, else 0 or less.
 
     The first solution minimises sum(weights * (scores - own)^2) + penalty * |slopes /
     factors|^2 + penalty * |biases|^2. Each relaxation then moves the targets to the scores that
     are past them: an accelerated step to the squared-hinge optimum, on the same Cholesky factor.
+    The last `exact` columns are plain regression, and keep their targets.
     """
     form = _DualRidge if len(own) <= len(factors) else _PrimalRidge
     ridge = form(rows, factors, weights.astype(np.float32), settings.penalty)
@@ -38,7 +49,8 @@ def fit_margins(
     for step in range(settings.relaxations):
         scores = ridge.scores(targets)
         ahead, previous = scores + step / (step + 3) * (scores - previous), scores
-        targets = np.where(own, np.maximum(ahead, 1), np.minimum(ahead, 0))
+        relaxed = np.where(own, np.maximum(ahead, 1), np.minimum(ahead, 0))
+        targets = np.where(np.arange(own.shape[1]) < own.shape[1] - exact, relaxed, targets)
     return ridge.solve(targets)
 
 

@@ -40,8 +40,12 @@ def choose_analysis(
     system: System,
     workers: Workers,
     usual: float | None = None,
+    least: float = 0.0,
 ) -> Analysis:
-    """The analysis for a data set with these headers. The `usual` window is the median clip's."""
+    """The analysis for a data set with these headers.
+
+    The `usual` window is by default the median clip's. Padding shortens it to no less than `least`.
+    """
     classes, labels = np.unique(dataset.main_labels, return_inverse=True)
     names = classes.tolist()
     seconds = [header.seconds for header in headers]
@@ -51,7 +55,7 @@ def choose_analysis(
     found = {} if spectrograms or is_given else survey(dataset, labels, usual, workers)
     window = system.window or _fair_window(usual, np.array(seconds), labels, names, "clips")
     if not system.window:
-        window = _window_inside_sound(window, found, seconds, labels, names)
+        window = _window_inside_sound(window, found, seconds, labels, names, least)
     pieces = max(1, round(min(usual, max(seconds)) / window))
     if spectrograms:
         return replace(spectrograms, window=window, pieces=pieces)
@@ -90,6 +94,7 @@ def _window_inside_sound(
     lengths: Sequence[float],
     labels: Integers,
     names: Sequence[str],
+    least: float,
 ) -> float:
     """The length rule for the sound between a clip's padding.
 
@@ -104,6 +109,7 @@ def _window_inside_sound(
     edge = np.minimum(_CODEC_EDGE, seconds / 4) * (seconds * NEGLIGIBLE < window)
     # Windows begin with the clip. Only one of half the length is sure to fit in a later sound.
     inside = np.where(leads > _CODEC_EDGE, seconds / 2, seconds) - edge
+    inside = np.maximum(inside, least)
     return _fair_window(window, inside, own, names, "sound, which digital silence pads")
 
 

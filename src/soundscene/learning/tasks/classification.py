@@ -1,6 +1,6 @@
 """Naming one class for every clip."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,7 @@ from soundscene.learning.leakage.shortcuts import choose_analysis
 from soundscene.learning.splits import ALWAYS_TRAINED, first_folds, inner_folds
 from soundscene.learning.tasks.task import Calibration, Chosen, Task
 from soundscene.model.describe.describer import describer_of
+from soundscene.model.frames import FrameChain
 from soundscene.model.model import Model
 from soundscene.model.settings import Recipe, Svm, System
 from soundscene.model.verdicts.decisions import Softmax
@@ -104,6 +105,7 @@ class _LabelledWindows:
         self._corpus, self._indices, self._groups = corpus, indices, corpus.groups[clips]
         self._labels = labels = np.array([number[corpus.labels[clip]] for clip in clips])
         folds = first_folds(inner_folds(labels, self._groups, seed), labels)
+        self.frame_chains: Mapping[int, FrameChain] = {}
         self.chosen = Chosen(clips, numbers, np.eye(len(classes), dtype=bool)[labels], folds)
 
     def examples(self, recipe: Recipe) -> tuple[Examples, Integers]:

@@ -16,17 +16,18 @@ from soundscene.evaluation.detector_result import DetectionEvaluation, Tested
 from soundscene.evaluation.trials import trials_of
 from soundscene.learning.corpus import Corpus, check_training, describe, readable
 from soundscene.learning.leakage.shortcuts import choose_analysis
-from soundscene.learning.tasks.detector_training import DetectorTraining
+from soundscene.learning.tasks.detector_training import DetectorTraining, decision_at
+from soundscene.learning.tasks.frame_training import frame_branch
 from soundscene.learning.tasks.segmentation import cut_to_fit, detection_window
 from soundscene.learning.tasks.task import Task
-from soundscene.model.describe.analysis import Header
+from soundscene.model.describe.analysis import SHORTEST_SIGNAL, Header
 from soundscene.model.describe.describer import Describer, describer_of
 from soundscene.model.model import Model
 from soundscene.model.settings import System
 from soundscene.model.systems import SystemLike, as_detector
 from soundscene.model.verdicts.decisions import Sigmoid
 from soundscene.model.verdicts.predictions import Label
-from soundscene.model.verdicts.scores import Steps, WindowScores, mean_steps
+from soundscene.model.verdicts.scores import Steps, WindowScores
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,14 @@ class Detection(Task):
             header._replace(seconds=window) if is_region(clip) else header
             for clip, header in zip(dataset.clips, headers, strict=True)
         ]
-        analysis = choose_analysis(dataset, widened, systems[0], workers, window)
-        analysis = structs.replace(analysis, pieces=1)
-        hop = Sigmoid(np.zeros(0)).hop(analysis.window)
-        corpus = self._describe(dataset, headers, describer_of(analysis, systems), hop, workers)
-        return replace(corpus, systems=tuple(systems))
+        # Mixtures fill most padding with background, and every class would pay for briefer windows.
+        analysis = choose_analysis(dataset, widened, systems[0], workers, window, SHORTEST_SIGNAL)
+        analysis = structs.replace(analysis, pieces=1, filled=max(analysis.filled, analysis.window))
+        frames = frame_branch(dataset.annotations)
+        framed = tuple(structs.replace(system, frames=frames) for system in systems)
+        hop = decision_at(np.zeros(0)).hop(analysis.window)
+        corpus = self._describe(dataset, headers, describer_of(analysis, framed), hop, workers)
+        return replace(corpus, systems=framed)
 
     def describe_for(self, model: Model, dataset: Dataset, workers: Workers) -> Corpus:
         dataset = dataset.for_detection(self.unlabelled)
@@ -117,12 +121,13 @@ class Detection(Task):
         classes: list[Label],
     ) -> Tested:
         decision = cast("Sigmoid", model.decision)
-        steps = Steps.joined(mean_steps(scores, len(model.classes)))
+        steps = Steps.joined(decision.steps(scores, len(model.classes)))
         known = np.array([label in model.classes for label in classes])
         logits, levels = np.full((len(steps.logits), len(classes)), -np.inf), np.zeros(len(classes))
         logits[:, known], levels[known] = steps.logits, decision.levels
         trials = trials_of(steps._replace(logits=logits), corpus.dataset.annotations[clip], classes)
-        return Tested(trials, known, levels, decision.release)
+        own = corpus.dataset.annotations[clip]
+        return Tested(trials, known, levels, decision.release, own.is_timed or not own.events)
 
     def result(self, corpus: Corpus, outcomes: list[Any], **facts: Any) -> DetectionEvaluation:
         is_timed = any(one.is_timed for one in corpus.dataset.annotations)

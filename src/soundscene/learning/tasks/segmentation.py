@@ -1,7 +1,6 @@
 """A detector's window, and its data cut to suit that window."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,31 +9,29 @@ import numpy as np
 from soundscene.audio.clips import Audio, Clip, Excerpt, Spectrogram, as_excerpt, name_of
 from soundscene.base.arrays import Booleans, Floats
 from soundscene.base.errors import InputError, note
-from soundscene.data.annotations import Annotation, Event
+from soundscene.data.annotations import Annotation, usual_event
 from soundscene.data.dataset import Dataset
 from soundscene.data.regions import is_region
 from soundscene.model.describe.analysis import SHORTEST_SIGNAL, header_of
 
 _LONGEST_WINDOW = 6.0  # A longer label is taken to say that the sound is somewhere in it.
-_SEARCHING_WINDOW = 2.0
-_BOUT_GAP = 1.0  # Calls of one class that are this close in seconds count as one event.
+_USUAL_WINDOW = 2.0  # It holds a call with some of what surrounds it.
 # Seconds. Long recordings are described in pieces, by several workers, and sampled in shorter ones.
 _PIECE, _SAMPLED_PIECE = 300.0, 60.0
-MOST_WINDOWS = 120_000  # A row of the default system takes 16 kB.
+MOST_WINDOWS = 40_000  # A window's row and its frames take 30 to 110 kB.
 
 
 def detection_window(dataset: Dataset, seconds: Sequence[float]) -> float:
-    """The length of the shorter labelled sounds: their lower quartile, rounded up to a second."""
-    timed, untimed = list[float](), list[float]()
-    for own, length in zip(dataset.annotations, seconds, strict=True):
-        (timed if own.is_timed else untimed).extend(
-            min(bout, length) for bout in _bouts(own.events)
-        )
-    lengths = timed or untimed or [_SEARCHING_WINDOW]
-    usual = float(np.quantile(lengths, 0.25))
+    """Whole seconds that hold three usual timed events, or else one of the shorter labelled clips."""
+    if event := usual_event(dataset.annotations):
+        return float(np.clip(math.ceil(3 * event - 0.05), _USUAL_WINDOW, _LONGEST_WINDOW))
+    lengths = [
+        length for own, length in zip(dataset.annotations, seconds, strict=True) if own.events
+    ]
+    usual = math.ceil(np.quantile(lengths or [_USUAL_WINDOW], 0.25) - 0.05)
     if usual > _LONGEST_WINDOW:
-        return _LONGEST_WINDOW if timed else _SEARCHING_WINDOW
-    return max(SHORTEST_SIGNAL, min(float(math.ceil(usual - 0.05)), max(lengths)))
+        return _USUAL_WINDOW
+    return max(SHORTEST_SIGNAL, min(float(usual), max(lengths, default=usual)))
 
 
 def cut_to_fit(
@@ -85,17 +82,6 @@ def _sample(members: Booleans, windows: Floats) -> Booleans:
         keep(members[:, index], (for_classes - windows[kept].sum()) / (members.shape[1] - done))
     keep(is_quiet, MOST_WINDOWS - windows[kept].sum())
     return kept
-
-
-def _bouts(events: Sequence[Event]) -> Iterator[float]:
-    """The length of each bout: a run of one class's events with only short gaps."""
-    spans: defaultdict[object, list[list[float]]] = defaultdict(list)
-    for start, end, label in sorted(events):
-        if (own := spans[label]) and start < own[-1][1] + _BOUT_GAP:
-            own[-1][1] = max(own[-1][1], end)
-        else:
-            own.append([start, end])
-    return (end - start for own in spans.values() for start, end in own)
 
 
 def _pieces(

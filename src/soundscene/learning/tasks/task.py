@@ -13,6 +13,7 @@ from soundscene.evaluation.detector_result import DetectionEvaluation
 from soundscene.learning.classifiers.branch import FittedBranch
 from soundscene.learning.classifiers.examples import Examples
 from soundscene.learning.corpus import Corpus
+from soundscene.model.frames import FrameChain, Timing
 from soundscene.model.model import Model
 from soundscene.model.settings import Recipe, System
 from soundscene.model.stages import Fusion
@@ -34,17 +35,19 @@ class Chosen(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """A model's last two stages, and what its user should know of them."""
+    """A model's last stages, and what its user should know of them."""
 
     fusion: Fusion
     decision: Decision
     doubts: Sequence[str] = ()
+    timing: Timing | None = None
 
 
 class TrainingSet(Protocol):
     """Some clips of a corpus, as a task learns from them."""
 
     chosen: Chosen
+    frame_chains: Mapping[int, FrameChain]  # By the inner fold that was held out, if there are any.
 
     def examples(self, recipe: Recipe) -> tuple[Examples, Integers]:
         """What a branch is fitted to, and the inner fold of each example."""

@@ -24,7 +24,7 @@ from soundscene.model.settings import Recipe
 from soundscene.model.store import cached_results
 
 SHORTEST_CLIP = 0.01
-SHORTEST_SIGNAL = 1.0  # A shorter window is repeated up to this many seconds.
+SHORTEST_SIGNAL = 1.0  # A shorter window is repeated up to an analysis's `filled`, at least this.
 LONGEST_WINDOW = 30.0
 USUAL_RATE = 44_100
 _LEAST_EDGE, _NARROWEST_BAND = 10, 200  # Hertz. Under either, a transform would be far too long.
@@ -66,6 +66,7 @@ class AudioAnalysis(Settings, frozen=True):
     highest: Hertz
     pieces: Pieces = 1
     lowest: LowerEdge = 0.0
+    filled: Seconds = SHORTEST_SIGNAL
 
     def __post_init__(self) -> None:
         if self.highest > self.rate / 2:
@@ -107,7 +108,7 @@ class AudioAnalysis(Settings, frozen=True):
 
     def signal(self, samples: Floats, rate: int) -> Audio:
         """Mono samples as a front end takes them: long enough, and at the model's rate."""
-        samples = _repeated(samples, rate)
+        samples = _repeated(samples, round(self.filled * rate))
         if rate != self.rate:
             samples = soxr.resample(samples, rate, self.rate)
         return Audio(samples, self.rate)
@@ -142,6 +143,7 @@ class SpectrogramAnalysis(Settings, frozen=True):
     frame_rate: Annotated[float, Meta(ge=1, le=2000)]
     pieces: Pieces = 1
     lowest: ClassVar[float] = 0.0
+    filled: Seconds = SHORTEST_SIGNAL
 
     @property
     def highest(self) -> float:
@@ -160,7 +162,9 @@ class SpectrogramAnalysis(Settings, frozen=True):
                 raise InputError(
                     f"{name_of(clip)}: has NaN, or values too large for a log of power"
                 )
-            signal = clip.holding(np.ascontiguousarray(_repeated(frames, clip.frame_rate).T))
+            signal = clip.holding(
+                np.ascontiguousarray(_repeated(frames, round(self.filled * clip.frame_rate)).T)
+            )
             yield Sound(start, end, signal if frames.max() > frames.min() else None)
 
     def view(self, signal: Signal, front_end: FrontEnd) -> Signal:
@@ -245,8 +249,7 @@ def _extremes(samples: Floats) -> tuple[float, float]:
     return float(samples.min()), float(samples.max())
 
 
-def _repeated(values: Floats, rate: float) -> Floats:
-    least = round(SHORTEST_SIGNAL * rate)
+def _repeated(values: Floats, least: int) -> Floats:
     return (
         values
         if len(values) >= least

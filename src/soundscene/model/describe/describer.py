@@ -54,7 +54,11 @@ class Describer(Settings, frozen=True):
         There is none for a user's function, which may change, nor for rows of every frame, which
         share their memory and would be inflated by being stored or sent to another process.
         """
-        is_portable = all(one.is_saveable and not one.is_frame_wise for one in self.recipes)
+        is_portable = all(
+            one.is_saveable and (one.is_stored or not one.is_frame_wise)
+            for recipe in self.recipes
+            for one in recipe.descriptors
+        )
         return _checksum_of(self) if is_portable else None
 
     def check(self) -> None:
@@ -110,8 +114,9 @@ class Describer(Settings, frozen=True):
 
 
 def describer_of(analysis: Analysis, systems: Iterable[System]) -> Describer:
-    """What describes clips for several systems at once, each recipe only once."""
-    recipes = (recipe for system in systems for recipe in system.recipes)
+    """What describes clips for several systems at once, with any frame branch's recipe last."""
+    recipes = [branch.recipe for system in systems for branch in system.branches]
+    recipes += [system.frames.recipe for system in systems if system.frames]
     return Describer(analysis, tuple(dict.fromkeys(recipes)))
 
 

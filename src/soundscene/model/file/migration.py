@@ -35,5 +35,9 @@ def from_version_1(model: dict[str, Any]) -> None:
             classifier["vote"] = 5.0
 
 
+def from_version_2(model: dict[str, Any]) -> None:
+    """Format 3 only adds fields, such as the frame branch, whose defaults are true of format 2."""
+
+
 # The first brings format 1 to format 2, and so on.
-MIGRATIONS = (from_version_1,)
+MIGRATIONS = (from_version_1, from_version_2)

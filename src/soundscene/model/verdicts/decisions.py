@@ -18,16 +18,16 @@ from soundscene.model.stages import Frozen, log_sum_exp, sigmoid, softmax
 from soundscene.model.verdicts.events import find_events
 from soundscene.model.verdicts.predictions import Label, Prediction, Segment, familiar_at
 from soundscene.model.verdicts.scenes import find_scenes
-from soundscene.model.verdicts.scores import Steps, WindowScores, mean_steps
+from soundscene.model.verdicts.scores import Steps, WindowScores, frame_steps, mean_steps
 
 Windows: TypeAlias = Iterable[WindowScores]
 Spans: TypeAlias = list[tuple[float, float]]
 
-OVERLAP = 4  # How many of a new detector's windows cover each moment.
 RELEASE = 1.0  # The usual hysteresis of a new detector's events, in nats.
 LEAST_EVIDENCE = 0.05  # In nats; any less is as good as none.
 LONGEST_SMOOTHING = 3600.0
 _CLEAREST_WINDOWS = 2
+_UNREACHED = 1e6  # A logit; a graph has no use for infinity.
 
 
 class Marked(NamedTuple):
@@ -113,6 +113,10 @@ class Softmax(Frozen, frozen=True):
         agreeing = np.flatnonzero(leads > -LEAST_EVIDENCE)
         return agreeing[:: -(-len(agreeing) // most)]
 
+    def outputs(self, frames: Sequence[Floats]) -> dict[str, Floats]:
+        """What an exported model gives for this decision, beside its probabilities."""
+        return {}
+
     def metadata(self) -> dict[str, object]:
         """What the host of an exported model needs for this decision."""
         return {}
@@ -121,13 +125,15 @@ class Softmax(Frozen, frozen=True):
 class Sigmoid(Frozen, frozen=True):
     """The decision of a detector: a class is present where its probability reaches its threshold.
 
-    A moment's logit is the mean over the `overlap` windows that cover it. An event reaches from its
-    peak to where the logit falls `release` under the threshold's. The methods are `Softmax`'s.
+    `overlap` windows cover each moment. Its logit is that of a frame if the model decides
+    `by_frames`, and else their mean. An event reaches from its peak to where the logit falls
+    `release` under the threshold's. The methods are `Softmax`'s.
     """
 
     thresholds: Floats
-    overlap: Annotated[int, Meta(ge=1, le=16)] = OVERLAP
+    overlap: Annotated[int, Meta(ge=1, le=16)] = 4
     release: Annotated[float, Meta(ge=0, le=10)] = RELEASE
+    by_frames: bool = False
 
     @property
     def levels(self) -> Floats:
@@ -135,6 +141,10 @@ class Sigmoid(Frozen, frozen=True):
         with np.errstate(divide="ignore"):
             levels: Floats = np.log(self.thresholds) - np.log1p(-self.thresholds)
         return levels
+
+    def steps(self, windows: Windows, classes: int) -> Iterator[Steps]:
+        """The scores of consecutive moments, from those of overlapping windows."""
+        return (frame_steps if self.by_frames else mean_steps)(windows, classes)
 
     def with_thresholds(self, thresholds: Floats) -> "Sigmoid":
         """The same decision at other thresholds."""
@@ -171,7 +181,7 @@ class Sigmoid(Frozen, frozen=True):
     def pooled(self, windows: Windows, classes: int) -> Floats | None:
         """Each class's logit at its best moment, and then the mean familiarity."""
         best, familiarity, seconds = np.full(classes, -np.inf), 0.0, 0.0
-        for steps in mean_steps(windows, classes):
+        for steps in self.steps(windows, classes):
             lengths = (steps.ends - steps.starts) * steps.is_heard
             best = np.maximum(best, steps.logits.max(axis=0))
             familiarity += float(lengths @ steps.familiarity)
@@ -182,7 +192,7 @@ class Sigmoid(Frozen, frozen=True):
         self, windows: Windows, classes: Sequence[Label], smoothing: float | None
     ) -> Iterator[Segment]:
         """Events, which may overlap, each as soon as it is over."""
-        return self._events(mean_steps(windows, len(classes)), classes, smoothing)
+        return self._events(self.steps(windows, len(classes)), classes, smoothing)
 
     def marked(self, windows: Windows, classes: Sequence[Label], smoothing: float | None) -> Marked:
         """Events say nothing of the time between them, which may be silent or unfamiliar too."""
@@ -190,7 +200,7 @@ class Sigmoid(Frozen, frozen=True):
         unfamiliar: Spans = []
 
         def marking() -> Iterator[Steps]:
-            for steps in mean_steps(windows, len(classes)):
+            for steps in self.steps(windows, len(classes)):
                 _extend(silences, steps, ~steps.is_heard)
                 _extend(unfamiliar, steps, steps.familiarity < 0)
                 yield steps
@@ -213,6 +223,14 @@ class Sigmoid(Frozen, frozen=True):
         """The windows in which the class is clearest."""
         return np.argsort(-leads, kind="stable")[: min(most, _CLEAREST_WINDOWS)]
 
+    def outputs(self, frames: Sequence[Floats]) -> dict[str, Floats]:
+        """For each frame and class: 2 at the threshold, 1 within `release` of it, and else 0."""
+        if not frames:
+            return {}
+        [logits], upper = frames, self.levels.clip(max=_UNREACHED)
+        is_near = np.where(logits >= upper - self.release, 1.0, 0.0)
+        return {"levels": np.where(logits >= upper, 2.0, is_near)}
+
     def metadata(self) -> dict[str, object]:
         """The thresholds and the hysteresis."""
         return {"thresholds": self.thresholds.tolist(), "release": self.release}
@@ -221,7 +239,10 @@ class Sigmoid(Frozen, frozen=True):
         self, steps: Iterable[Steps], classes: Sequence[Label], smoothing: float | None
     ) -> Iterator[Segment]:
         for events in find_events(steps, self.levels, self.release, _checked(smoothing) or 0):
-            rows = zip(*(own.tolist() for own in events), strict=True)
+            rows = zip(
+                *(own.tolist() for own in events.where(events.ends.argsort(kind="stable"))),
+                strict=True,
+            )
             for index, start, end, peak, familiarity, before, after in rows:
                 level, probability = level_of(after - before, end - start), float(sigmoid(peak))
                 yield Segment(

@@ -26,9 +26,9 @@ class CallTiming(Frozen, frozen=True):
     lengths: Integers
     calibration: Fusion
     tilt: float
+    bounds: tuple[float, float]
     dip: float
     rivalry: float
-    bounds: tuple[float, float] = (-5.0, 1.0)
 
     def apply(self, scores: Floats, window: Floats) -> Floats:
         """Logits (frames, classes) from the frames' scores and the window's logits."""

@@ -10,7 +10,7 @@ from soundscene.evaluation.trials import Trials
 FEWEST_ALARMS = 3
 _GRID = np.linspace(-15, 15, 601)
 _BLUR = 10  # In steps of the grid, so half a nat.
-_BORROWED_TRIALS, _BORROWED_CLASSES = 8, 2
+_BORROWED_TRIALS, _BORROWED_CLASSES = 8, 1
 _FEWEST_RECORDINGS = 5  # With fewer, none can be told to be unusual.
 _F1_TOLERANCE = 0.003
 _PULL = 0.003  # The F1 that a threshold must gain, for each squared nat that it lies from 0.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,9 +25,11 @@ _SLOPE, _MIDPOINT = 10.0, 0.45  # From a frame's score to its logit, until that 
 _LEVELS = _SLOPE * (np.arange(0.1, 1, 0.03) - _MIDPOINT)
 # The usual settings hardly ever part a sound, and let classes overlap. Each alternative in
 # turn is taken if it raises the held-out F1 by the least gain.
-_USUAL, _WIDE_RELEASE = {"tilt": 0.06, "dip": 1.0, "rivalry": 0.0}, 2.5
+_USUAL: dict[str, Any] = {"tilt": 0.1, "bounds": (-5.0, 0.0), "dip": 1.0, "rivalry": 0.0}
 _CLOSE_CALLS = {"dip": 0.05}
-_ALTERNATIVES, _LEAST_GAIN = ({"dip": 0.15}, _CLOSE_CALLS, {"tilt": 0.14}, {"rivalry": 0.5}), 0.003
+_WINDOWS_LEAD = {"tilt": 0.17, "bounds": (-8.0, 2.0)}
+_ALTERNATIVES = ({"dip": 0.15}, _CLOSE_CALLS, _WINDOWS_LEAD, {"rivalry": 0.5})
+_WIDE_RELEASE, _LEAST_GAIN = 2.5, 0.003
 _MOST_CALIBRATED = 40_000  # Frames.
 # Labels are taken to be incomplete if, where a class is labelled at all, surely under this share
 # of the clearest events are. Those are the events that hold a quarter of the labels.

@@ -1,57 +1,49 @@
 // The page's controls and its table. What a host needs is in model.js.
-import { decode, eventFinder, joined, listen, load, windows } from "./model.js";
+import { decode, eventFinder, listen, load, pooled, windows } from "./model.js";
 
 const MOST_LIVE_ROWS = 50;
 const element = (id) => document.getElementById(id);
 const say = (text) => (element("status").textContent = text);
-let model, stopListening, findEvents;
-let hearing = []; // The windows that hear the newest moment, each with its end.
+const marked = (text, familiar) => (familiar ? text : `${text}, unfamiliar`);
+let model, stopListening;
 
-function describe({ probabilities, familiar, silent, found }) {
-  if (silent) return "silent";
-  const heard = found.map((i) => `${model.classes[i]} (${Math.round(100 * probabilities[i])} %)`);
-  return (heard.join(", ") || "none of the classes") + (familiar ? "" : ", unfamiliar");
+function describe({ probabilities, familiar, silent }) {
+  const best = Math.max(...probabilities);
+  const label = `${model.classes[probabilities.indexOf(best)]} (${Math.round(100 * best)} %)`;
+  return silent ? "silent" : marked(label, familiar);
 }
 
-function addClass(verdict, index) {
-  verdict.found.push(index);
-  verdict.row.cells[1].textContent = describe(verdict);
+/** Turns windows' verdicts into rows: a detector's events, or a classifier's windows. */
+function rowMaker(onRow, clipSamples = Infinity) {
+  if (model.thresholds) {
+    const onEvent = ({ start, end, label, familiar }) =>
+      onRow([start, end, marked(label, familiar)]);
+    return eventFinder(model, onEvent, clipSamples);
+  }
+  const seconds = (samples) => Math.min(samples, clipSamples) / model.sample_rate;
+  const add = (start, verdict) =>
+    onRow([seconds(start), seconds(start + model.window_samples), describe(verdict)]);
+  return { add, finish() {} };
 }
 
-async function hear(start, window, place) {
-  const began = performance.now();
-  hearing.push({ ...(await model.run(window)), end: start + window.length });
-  addRow(start, place, `${Math.round(performance.now() - began)} ms`);
-}
-
-function addRow(start, place, took = "") {
-  hearing = hearing.filter(({ end }) => end > start + model.hop_samples / 2);
-  const row = element("windows").insertRow(place);
-  const verdict = { ...(findEvents ? joined(hearing) : hearing.at(-1)), row, found: [] };
-  row.dataset.probabilities = JSON.stringify(verdict.probabilities);
-  for (const text of [`${(start / model.sample_rate).toFixed(1)} s`, describe(verdict), took]) {
+function show([start, end, heard], place) {
+  const row = element("rows").insertRow(place);
+  for (const text of [`${start.toFixed(2)} s`, `${end.toFixed(2)} s`, heard]) {
     row.insertCell().textContent = text;
   }
-  if (findEvents) findEvents(verdict);
-  else addClass(verdict, verdict.probabilities.indexOf(Math.max(...verdict.probabilities)));
 }
 
-function clear() {
-  hearing = [];
-  findEvents = model?.thresholds && eventFinder(model, addClass);
-  element("windows").replaceChildren();
-}
-
-async function stop() {
+async function reset() {
   await stopListening?.();
-  stopListening = null;
-  element("microphone").textContent = "Listen to the microphone";
+  element("rows").replaceChildren();
 }
 
 function handle(id, type, action) {
   element(id).addEventListener(type, async ({ target }) => {
     if (target.files?.length === 0) return;
     const file = target.files?.[0];
+    // Or choosing the same recording again would do nothing.
+    if (id !== "recording") element("recording").value = "";
     element("sources").disabled = element("model").disabled = true;
     await action(file).catch((error) => say(`${file?.name ?? "Microphone"}: ${error.message}`));
     element("sources").disabled = !model;
@@ -60,38 +52,52 @@ function handle(id, type, action) {
 }
 
 handle("model", "change", async (file) => {
-  await stop();
-  clear();
-  element("recording").value = ""; // Or choosing the same recording again would do nothing.
+  await reset();
   model = null;
   model = await load(new Uint8Array(await file.arrayBuffer()));
   say(`Ready. The model knows: ${model.classes.join(", ")}.`);
 });
 
 handle("recording", "change", async (file) => {
-  await stop();
-  clear();
+  await reset();
   say(`Labelling ${file.name}…`);
   const samples = await decode(await file.arrayBuffer(), model.sample_rate);
-  const { window_samples: length, hop_samples: hop } = model;
-  for (const [start, window] of windows(samples, length, hop)) {
-    await hear(start, window, -1);
-    await new Promise((resolve) => setTimeout(resolve)); // Lets the browser draw the row.
+  const [rows, verdicts] = [[], []];
+  const maker = rowMaker((row) => rows.push(row), samples.length);
+  for (const [start, window] of windows(samples, model)) {
+    const verdict = await model.run(window);
+    maker.add(start, verdict);
+    if (!model.thresholds) verdicts.push(verdict);
+    say(`Labelling ${file.name}… ${Math.round((100 * start) / samples.length)} %`);
+    await new Promise((resolve) => setTimeout(resolve)); // Lets the browser draw.
   }
-  // A detector's last window also hears the moments after its first hop.
-  const lastStart = Math.max(0, samples.length - length);
-  for (let start = lastStart + hop; start + hop / 2 < samples.length; start += hop) addRow(start, -1);
-  say(`Labelled ${file.name}.`);
+  maker.finish();
+  for (const row of rows.sort(([a], [b]) => a - b)) show(row, -1);
+  const events = `${rows.length} event${rows.length === 1 ? "" : "s"}`;
+  say(`Labelled ${file.name}: ${model.thresholds ? events : describe(pooled(verdicts))}.`);
 });
 
 handle("microphone", "click", async () => {
-  if (stopListening) return stop().then(() => say("Stopped."));
-  clear();
-  const { sample_rate: rate, window_samples: length, hop_samples: hop } = model;
-  stopListening = await listen(rate, length, hop, async (start, window) => {
-    await hear(start, window, 0);
-    element("windows").rows[MOST_LIVE_ROWS]?.remove();
+  if (stopListening) return stopListening();
+  await reset();
+  const maker = rowMaker((row) => {
+    show(row, 0);
+    element("rows").rows[MOST_LIVE_ROWS]?.remove();
   });
+  const stop = await listen(model, async (start, window) => {
+    const verdict = await model.run(window);
+    maker.add(start, verdict);
+    if (!model.thresholds) return;
+    const heard = model.classes.filter((_, i) => verdict.probabilities[i] >= model.thresholds[i]);
+    say(`Listening. Now: ${heard.join(", ") || "none of the classes"}.`);
+  });
+  stopListening = async () => {
+    stopListening = null;
+    await stop();
+    maker.finish();
+    element("microphone").textContent = "Listen to the microphone";
+    say("Stopped.");
+  };
   element("microphone").textContent = "Stop";
-  say(`Listening. A verdict needs ${(length / rate).toFixed(1)} s.`);
+  say(`Listening. A verdict needs ${(model.window_samples / model.sample_rate).toFixed(1)} s.`);
 });

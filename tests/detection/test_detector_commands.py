@@ -124,17 +124,26 @@ def test_an_export_gives_the_windows_probabilities(detector, files, tmp_path):
     np.testing.assert_allclose(probabilities, expected, atol=0.01)
 
 
-def test_the_guide_s_device_loop_gives_the_timeline(detector, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("window", [None, 0.7])
+def test_the_guide_s_device_loop_gives_the_timeline(
+    window, detector, recordings, tmp_path, monkeypatch, capsys
+):
     pytest.importorskip("onnxruntime")
     guide = (Path(__file__).parents[2] / "docs" / "guide.md").read_text("utf-8")
     [loop] = (code for code in re.findall(r"```python\n(.*?)```", guide, re.S) if "onnx" in code)
-    events = [(1, 3, "beep"), (2, 4, "chirp"), (6, 9, "beep")]
-    samples = np.array(mixture(np.random.default_rng(61), 12, events).samples)
-    samples[7 * RATE : 8 * RATE] = 0
+    if window:  # One so short is repeated inside the graph.
+        short = soundscene.SceneDetector("logmel", settings={"window": window, "mixtures": 20})
+        detector = short.fit(*zip(*recordings, strict=True), groups=range(9)).model_
+    events = [(0.2, 1.2, "beep"), (2, 3, "chirp"), (2.5, 3.5, "beep"), (11.2, 12.2, "chirp")]
+    samples = np.array(mixture(np.random.default_rng(61), 13, events).samples)
+    samples[4 * RATE : 9 * RATE] = 0
     monkeypatch.chdir(tmp_path)
-    soundfile.write("walk.wav", samples, RATE)
     soundscene.export(detector, "birds.onnx")
-    exec(loop, {})
-    expected = [f"{e.start} {e.end} {e.label}" for e in detector.timeline("walk.wav")]
-    assert len(expected) >= 3
-    assert sorted(capsys.readouterr().out.splitlines()) == sorted(expected)
+    for seconds in (0.65, 3.02, 12, 12.37):
+        soundfile.write("walk.wav", samples[: round(seconds * RATE)], RATE)
+        exec(loop, {})
+        lines = map(str.split, capsys.readouterr().out.splitlines())
+        found = sorted((label, float(start), float(end)) for start, end, label in lines)
+        expected = sorted((e.label, e.start, e.end) for e in detector.timeline("walk.wav"))
+        assert max(end for *_, end in expected) > seconds - 0.5
+        assert found == [pytest.approx(event) for event in expected]

@@ -103,7 +103,7 @@ def test_a_detector_gives_python_s_probabilities_and_carries_its_thresholds(dete
     facts = {entry.key: json.loads(entry.value) for entry in onnx.load(path).metadata_props}
     thresholds = dict(zip(facts["classes"], facts["thresholds"], strict=True))
     assert thresholds == detector.thresholds | {"rain": 0.9}
-    assert facts["hop_samples"] == facts["window_samples"] / 4
+    assert facts["hop_samples"] == facts["window_samples"] / 2
     assert facts["release"] == detector.decision.release
 
 

@@ -1,8 +1,9 @@
 """A model as one ONNX file from samples to probabilities, traced from the code that Python runs."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -42,7 +43,8 @@ def export(model: Model, path: PathLike, *, force: bool = False) -> Export:
     """Write a model as an ONNX file, once that has been seen to give the model's verdicts.
 
     The graph takes `waveform`, one mono window of shape (1, samples). It gives `probabilities`
-    of shape (1, classes), and `familiar` and `silent` of shape (1,).
+    of shape (1, classes), and `familiar` and `silent` of shape (1,). A detector's frame branch adds
+    `levels` of shape (frames, classes).
     """
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise UsageError("exporting needs ONNX: install soundscene's `onnx` extra")
@@ -79,8 +81,20 @@ def _verdict(model: Model, analysis: AudioAnalysis, waveform: Floats) -> dict[st
         "probabilities": np.where(silent, of_silence, model.decision.apply(scores.logits)),
         "familiar": (scores.familiarity >= 0) & ~silent if model.calibrated else ~silent,
         "silent": silent,
-        **{name: own * ~silent for name, own in model.decision.outputs(scores.frames).items()},
+        **{name: own * ~silent for name, own in _frame_outputs(model, scores.frames).items()},
     }
+
+
+def _frame_outputs(model: Model, frames: Sequence[Floats]) -> dict[str, Floats]:
+    """The decision's outputs, in rows that divide the window evenly.
+
+    A short window was repeated, so its own end may lie inside a frame. Each frame is then split.
+    """
+    share, outputs = min(1, model.analysis.window / model.analysis.filled), {}
+    for name, values in model.decision.outputs(frames).items():
+        rows, parts = Fraction(share * len(values)).limit_denominator(100).as_integer_ratio()
+        outputs[name] = np.take(values, np.arange(rows) // parts, axis=0)
+    return outputs
 
 
 def _metadata(model: Model, analysis: AudioAnalysis, samples: int) -> dict[str, str]:
@@ -137,9 +151,11 @@ def _agrees(content: bytes, model: Model, rate: int, probes: list[Floats]) -> bo
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     differences = 0
     for samples in probes:
-        [probabilities], [familiar], [silent] = session.run(None, {_INPUT: samples[None]})[:3]
+        [probabilities], [familiar], [silent], *levels = session.run(None, {_INPUT: samples[None]})
         [expected] = model.windows(Audio(samples, rate), hop=model.analysis.window)
         is_near = abs(probabilities - list(expected.probabilities.values())).max() <= _TOLERANCE
+        if (frames := expected.scores.frames) is not None:
+            is_near &= np.equal(levels, [*_frame_outputs(model, [frames]).values()]).mean() > 0.9
         marks = expected.familiar is not False, expected.label is None
         differences += not (is_near and (familiar, silent) == marks)
     return differences <= 1

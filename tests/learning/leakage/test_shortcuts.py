@@ -94,6 +94,17 @@ def test_padding_of_an_arbitrary_class_scores_at_chance(start, end, kind, window
     assert result.accuracy < 0.7
 
 
+def test_opus_is_surveyed_at_the_rate_that_it_is_decoded_at(tmp_path):
+    paths = [tmp_path / f"take{number}.opus" for number in range(12)]
+    for number, clip in enumerate(scenes({"rain": 12}, seconds=2.4)[0]):
+        is_heard = np.arange(len(clip.samples)) < (3 if number % 2 else 1) * RATE
+        soundfile.write(paths[number], clip.samples * is_heard, RATE, "OPUS", format="OGG")
+    with pytest.warns(Note, match="tell 0 by .* digital silence"):
+        analysis = soundscene.SceneClassifier("logmel").fit(paths, [0, 1] * 6).model_.analysis
+    assert 0.85 < analysis.window < 1
+    assert analysis.highest > 7000
+
+
 @pytest.mark.parametrize(
     ("padded_of_20", "expected"),
     [([12, 0], True), ([10, 10], False), ([20] + [0] * 29, True), ([16, 10, 4, 0, 0] * 6, False)],

@@ -104,6 +104,19 @@ def test_a_piece_is_held_against_its_own_place_in_a_recording(
     assert any("opposite labels" in str(one.message) for one in recwarn) == is_opposite
 
 
+@pytest.mark.parametrize(("second_call", "is_opposite"), [(1, True), (3, False)])
+def test_mixtures_over_one_background_are_not_one_sound(recwarn, second_call, is_opposite):
+    clips = []
+    for start in 1, second_call:
+        samples = sound("seashore", 5)
+        samples[start * RATE :][:RATE] += tone(400)
+        clips.append(Audio(samples, RATE))
+    clips += scenes({"birdsong": 1, "rain": 1})[0]
+    detector = SceneDetector("logmel", settings={"mixtures": 0})
+    detector.fit(clips, [[(1, 2, "frog")], [(3, 4, "toad")], {"frog", "toad"}, "background"])
+    assert any("opposite labels" in str(one.message) for one in recwarn) == is_opposite
+
+
 def test_tones_of_one_shape_are_not_copies():
     clips = [Audio(tone(pitch), RATE) for pitch in (*range(401, 460, 11), *range(2003, 2070, 13))]
     result = soundscene.evaluate(clips, [0] * 6 + [1] * 6, "logmel", groups=range(12))

@@ -34,9 +34,8 @@ def note_contradictions(
         for later, first in shared_keys(zip(hashes, strict=True)).tolist()
         if first != later
     ]
-    # Regions of one file may overlap, each labelled for a sound of its own.
-    apart = (copy for copy in copies if not _is_one_file(dataset, copy))
-    found = dict(_contradictions(dataset, signatures, [*identical, *apart]))
+    same = (copy for copy in copies if not _may_differ(dataset, copy))
+    found = dict(_contradictions(dataset, signatures, [*identical, *same]))
     if found:
         note(
             "one sound has opposite labels, and both are used until one is removed or corrected: "
@@ -44,9 +43,15 @@ def note_contradictions(
         )
 
 
-def _is_one_file(dataset: Dataset, copy: Duplicate) -> bool:
+def _may_differ(dataset: Dataset, copy: Duplicate) -> bool:
+    """Whether each of two matched clips may be labelled for a sound of its own.
+
+    Regions of one file may overlap. Recordings with timed labels are mostly background, and match
+    if they share that, whatever was mixed into it.
+    """
     first, second = (path_of(dataset.clips[index]) for index in copy.clips)
-    return first is not None and first == second
+    is_one_file = first is not None and first == second
+    return is_one_file or all(dataset.annotations[index].is_timed for index in copy.clips)
 
 
 def _contradictions(

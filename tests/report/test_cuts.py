@@ -99,6 +99,18 @@ def test_a_recording_is_known_by_its_content_and_not_its_name(walk, cuts, tmp_pa
     np.testing.assert_allclose(soundfile.read(second)[0], other[2 * RATE : 8 * RATE], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["walk", "étang", "étangs"])
+def test_a_renamed_clip_is_known_by_its_tags(walk, cuts, name):
+    walk = walk.rename(walk.with_stem(name))
+    cut(walk, cuts, (2, 8, "frog"))
+    [path] = cuts.rglob("*.wav")
+    path.rename(path.with_stem("a passing car"))
+    move(cuts, "frog", "background")
+    assert cut(walk, cuts, (2, 8, "frog"), (12, 14, "frog")) == 1
+    new = f"frog/0.500_{walk.name}_12.00s_14.00s.wav"
+    assert listing(cuts) == ["background/a passing car.wav", new]
+
+
 def test_a_clip_that_an_editor_saved_without_tags_is_known_by_its_name(walk, cuts):
     cut(walk, cuts, (2, 8, "frog"))
     [path] = cuts.rglob("*.wav")

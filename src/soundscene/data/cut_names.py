@@ -30,16 +30,16 @@ def recording_hash(path: Path, channel: int | None = None) -> str:
     return digest.hexdigest()[:24]
 
 
-def cut_tags(path: Path) -> tuple[str, str]:
-    """The hash of a clip's recording and the folder that it was cut into; blank if untagged."""
+def cut_tags(path: Path) -> tuple[str, str, str]:
+    """The hash of a clip's recording, and the folder and name that it was given; or blanks."""
     import soundfile  # Names alone need no decoder.
 
     with (
         suppress(OSError, soundfile.SoundFileError),
         soundfile.SoundFile(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))) as tags,
     ):
-        return tags.album, tags.genre
-    return "", ""
+        return tags.album, tags.genre, tags.title
+    return "", "", ""
 
 
 def unescaped(name: str) -> str:

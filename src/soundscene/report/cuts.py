@@ -1,7 +1,7 @@
 """A timeline's segments as audio files, in a folder for each class, for someone to review.
 
-Each clip's tags hold a hash of its recording and the class that it was cut as. So a later run knows
-which stretches the folder has, and which of them the reviewer has moved.
+Each clip's tags hold a hash of its recording, and the class and name that it was given. So a later
+run knows which stretches the folder has, and which of them the reviewer has moved or renamed.
 """
 
 import os
@@ -81,9 +81,9 @@ def _earlier_cuts(folder: Path) -> tuple[defaultdict[str, list[_Cut]], dict[str,
     """A folder's clips by recording (its hash, or its name if untagged), and each name's hash."""
     cuts, sources = defaultdict(list), {}
     for path in files_under(folder):
-        if not (name := CUT_NAME.search(path.stem)):
+        source, label, title = cut_tags(path)
+        if not (name := CUT_NAME.search(path.stem) or CUT_NAME.search(title)):
             continue
-        source, label = cut_tags(path)
         place = path.parent.name if label == ascii(path.parent.name) else None
         cuts[source or name["group"]].append(_Cut(float(name["start"]), float(name["end"]), place))
         if source:
@@ -131,6 +131,7 @@ def _copy(excerpt: Excerpt, path: Path, source: str) -> bool:
         code, frame = 3 if kind == "f" else 1, channels * width
         form = pack("<HHIIHH", code, channels, audio.rate, audio.rate * frame, frame, 8 * width)
         tags = _tag(b"IPRD", source) + _tag(b"IGNR", ascii(path.parent.name))
+        tags += _tag(b"INAM", path.stem)
         head = b"WAVE" + _chunk(b"fmt ", form) + _chunk(b"LIST", b"INFO" + tags)
         with replacing(path, tidy=False) as file:
             file.seek(len(head) + 16)
@@ -147,4 +148,5 @@ def _chunk(name: bytes, content: bytes) -> bytes:
 
 def _tag(name: bytes, text: str) -> bytes:
     """Text with one or two closing zeros, as a chunk's length must be even."""
-    return _chunk(name, text.encode() + bytes(2 - len(text) % 2))
+    content = text.encode(errors="replace")
+    return _chunk(name, content + bytes(2 - len(content) % 2))

@@ -71,6 +71,17 @@ def test_evaluate_scores_each_class_and_plays_the_false_alarms(files, tmp_path):
     assert len((tmp_path / "p.csv").read_text().splitlines()) == 9
 
 
+def test_evaluate_counts_the_events_and_plays_the_misses(files, tmp_path):
+    model, both, none = files
+    rows = f"{both},2,4,beep\n{both},3,5,chirp\n{none},1,2,chirp\n"
+    (table := tmp_path / "t.csv").write_text("path,start,end,label\n" + rows)
+    done = run("evaluate", table, "--model", model, "--report", tmp_path / "r.html")
+    assert re.search(r"Event F1 +0\.800, with 2 found and 3 labelled", done.stdout)
+    assert re.search(r"chirp +1 +2 +0\.667", done.stdout)
+    page = (tmp_path / "r.html").read_text()
+    assert page.count("<audio") == page.count("<b>chirp</b> labelled, but not reported") == 1
+
+
 def test_predict_lists_every_class_and_takes_thresholds(files, tmp_path):
     both, none = json_lines(run("predict", *files, "--format", "json").stdout)
     assert list(both) == ["file", "labels", "familiar", "probabilities"]

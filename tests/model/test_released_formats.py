@@ -1,6 +1,6 @@
 """Models saved by each release must keep opening, and keep giving the scores that they gave.
 
-For a new format version, run this file to add its model. Never make an old one again.
+When a new format version is released, run this file to add its model. Never make an old one again.
 """
 
 import json
@@ -42,6 +42,16 @@ def test_a_released_model_gives_the_scores_that_it_gave(version):
     np.testing.assert_allclose(scores_of(model), expected, rtol=2e-3, atol=5e-3)
     assert model.classes == ["high", "low"]
     assert model.profile.importance.shape == (2, 15)
+
+
+def test_a_released_detector_gives_the_events_that_it_gave():
+    model = soundscene.load(FOLDER / "2-detector.scene")
+    hiss = np.random.RandomState(0).normal(0, 0.02, 2 * RATE).astype(np.float32)
+    audio = soundscene.Audio(np.concatenate([hiss, warble(98), hiss, warble(99)]), RATE)
+    events = [[e.label, e.start, e.end, e.probability] for e in model.timeline(audio)]
+    expected = json.loads((FOLDER / "2-detector.json").read_text())
+    assert [event[:3] for event in events] == [event[:3] for event in expected] != []
+    assert [e[3] for e in events] == pytest.approx([e[3] for e in expected], abs=2e-3)
 
 
 if __name__ == "__main__":

@@ -107,7 +107,14 @@ def _detection_details(result: DetectionEvaluation, by: Sequence[str] = ()) -> I
         ("F1", f"{decimal(result.f1)} over {counted(len(result.truth), trial)}"),
         ("Parameters", f"{result.parameters:,}"),
     ]
+    if result.event_f1 is not None:
+        found, labelled = result.event_counts
+        events = f"{decimal(result.event_f1)}, with {found:,} found and {labelled:,} labelled"
+        rows.insert(1, ("Event F1", events))
     yield from _overview(rows, result)
+    if result.event_f1 is not None:
+        counts = [(s.label, s.found, s.labelled, decimal(s.event_f1)) for s in result.class_scores]
+        yield from _section(("class", "events found", "labelled", "event F1"), counts)
     for column in by:
         parts = [
             (value or "(blank)", len(part.truth), decimal(part.score), decimal(part.f1))

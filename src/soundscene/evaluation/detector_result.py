@@ -153,6 +153,11 @@ class DetectionEvaluation(Result):
         """F1 over the events of all classes together; None without timed labels."""
         return _event_scores(self._event_counts.sum(axis=1))[2]
 
+    @property
+    def event_counts(self) -> tuple[int | None, int | None]:
+        """How many events were found, and how many are labelled; None without timed labels."""
+        return _event_scores(self._event_counts.sum(axis=1))[:2]
+
     @cached_property
     def class_scores(self) -> list[DetectionScore]:
         """The scores of each class that some fold's model had."""
@@ -227,9 +232,9 @@ class DetectionEvaluation(Result):
             yield start, end, cells | {f"p({n})": p for n, p in zip(names, shares, strict=True)}
 
     def _other_scores(self) -> dict[str, Any]:
-        events = _event_scores(self._event_counts.sum(axis=1))
-        counts = dict(zip(("found", "labelled", "event_f1"), events, strict=True))
-        return {"f1": self.f1, **counts, "trial": self.trial, "trials": len(self.truth)}
+        found, labelled = self.event_counts
+        events = {"event_f1": self.event_f1, "found": found, "labelled": labelled}
+        return {"f1": self.f1, **events, "trial": self.trial, "trials": len(self.truth)}
 
     @cached_property
     def _known(self) -> Booleans:

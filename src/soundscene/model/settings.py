@@ -118,7 +118,7 @@ class Branch(Settings, frozen=True):
             raise ValueError("A filter bank needs a band-wise descriptor, as hog and logmel have")
 
 
-class Detection(Settings, frozen=True):
+class DetectorSettings(Settings, frozen=True, tag="Detection"):
     """What makes a system a detector.
 
     Its thresholds give the best F1, or else `false_alarms` per hour for each class. It trains on
@@ -142,7 +142,7 @@ class System(Settings, frozen=True):
     rate: Rate | None = None
     calibrate: bool = True
     highest: Hertz | None = None
-    detection: Detection | None = None
+    detection: DetectorSettings | None = None
     lowest: LowerEdge = 0.0
     frames: Branch | None = None
 

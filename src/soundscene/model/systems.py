@@ -22,7 +22,7 @@ from soundscene.features.front_ends import WIDE_MEL, ConstantQ, Mel, Samples
 from soundscene.features.network import NetworkFile
 from soundscene.features.parameters import Settings
 from soundscene.features.user_function import Feature, Function
-from soundscene.model.settings import Branch, Detection, Gmm, Mlp, Recipe, Ridge, System
+from soundscene.model.settings import Branch, DetectorSettings, Gmm, Mlp, Recipe, Ridge, System
 
 Step = TypeVar("Step")
 # A name, a function from a window of audio to a 1-D array, or a list of those to fuse.
@@ -162,7 +162,7 @@ def as_detector(system: System) -> System:
         replace(branch, recipe=replace(branch.recipe, copies=0), classifier=Ridge(magnitudes=4))
         for branch in system.branches
     )
-    return replace(system, branches=branches, detection=Detection())
+    return replace(system, branches=branches, detection=DetectorSettings())
 
 
 def _own_settings(step: Settings) -> dict[str, object]:

@@ -13,7 +13,7 @@ from soundscene.base.files import absolute_parts
 from soundscene.base.wording import clock
 from soundscene.data.groups import shared_depth
 from soundscene.evaluation.classifier_result import Evaluation
-from soundscene.evaluation.detector_result import DetectionEvaluation
+from soundscene.evaluation.detector_result import DetectionEvaluation, DetectionMistake
 from soundscene.evaluation.result import Result
 from soundscene.model.verdicts.predictions import BACKGROUND, Label
 from soundscene.report.excerpts import Playable, excerpt_around, loudest_excerpt
@@ -60,14 +60,20 @@ def _confident_mistakes(result: Evaluation, audio: bool) -> list[Mistake]:
 
 
 @worst_mistakes.register
-def _false_alarms(result: DetectionEvaluation, audio: bool) -> list[Mistake]:
-    """A detector's surest false alarms, each with the sound around it."""
-    depth, mistakes = _common_depth(result.clips), []
-    for clip, time, label, probability in result.worst_false_alarms(_MOST_MISTAKES):
-        name = f"{clip_name(path_of(clip) or clip, depth)}, at {clock(time)}"
-        excerpt = excerpt_around(clip, time) if audio else None
-        mistakes.append(Mistake(name, BACKGROUND, label, probability, excerpt))
-    return mistakes
+def _false_alarms_and_misses(result: DetectionEvaluation, audio: bool) -> list[Mistake]:
+    """A detector's worst mistakes of each kind, each with the sound around it."""
+    depth = _common_depth(result.clips)
+
+    def played(one: DetectionMistake, label: Label, predicted: Label) -> Mistake:
+        name = f"{clip_name(path_of(one.clip) or one.clip, depth)}, at {clock(one.time)}"
+        excerpt = excerpt_around(one.clip, one.time) if audio else None
+        return Mistake(name, label, predicted, one.probability, excerpt)
+
+    alarms, misses = result.worst_false_alarms(_MOST_MISTAKES), result.worst_misses(_MOST_MISTAKES)
+    return [
+        *(played(one, BACKGROUND, one.label) for one in alarms),
+        *(played(one, one.label, BACKGROUND) for one in misses),
+    ]
 
 
 def clip_name(clip: Clip, depth: int = -1) -> str:

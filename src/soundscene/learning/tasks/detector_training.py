@@ -26,7 +26,7 @@ from soundscene.learning.tasks.task import Calibration
 from soundscene.learning.tasks.timing import fit_timing, unlabelled_calls, usual_timing
 from soundscene.model.frames import CallTiming, FrameChain, Timing
 from soundscene.model.model import ModelScores
-from soundscene.model.settings import Detection, Recipe, System
+from soundscene.model.settings import DetectorSettings, Recipe, System
 from soundscene.model.stages import Fusion, sigmoid
 from soundscene.model.verdicts.decisions import RELEASE, Sigmoid
 from soundscene.model.verdicts.predictions import BACKGROUND, Label
@@ -63,7 +63,7 @@ class DetectorTraining:
         if self._complete_labels():
             self._fit_frames(seed)
         chosen = self.chosen
-        count = (corpus.systems[0].detection or Detection()).mixtures
+        count = (corpus.systems[0].detection or DetectorSettings()).mixtures
         self._mixtures = make_mixtures(
             structs.replace(corpus.describer, recipes=corpus.describer.recipes[:-1]),
             lambda window: corpus.clip_from(chosen.clips[window], chosen.numbers[window]),
@@ -251,4 +251,4 @@ class DetectorTraining:
 
 
 def _rate_of(system: System) -> float | None:
-    return (system.detection or Detection()).false_alarms
+    return (system.detection or DetectorSettings()).false_alarms

@@ -29,7 +29,7 @@ _LEAST_CONTEXT = 1.0  # Seconds to each side.
 _CLIP_EVENT = 0.5  # Seconds. It stands for the usual event, where none is timed.
 _MOST_OVERLAPS = 60
 _MOST_PASTES, _PASTED_FRAMES = 1500, 4000
-# A clip's sound lies within 20 dB of its loudest moment and clear of its quiet, unless it is steady.
+# Unless it is steady, a clip's sound lies within 20 dB of its peak, and clear of its quiet.
 _AUDIBLE, _STEADY = 4.6, 1.0  # Nats.
 _OVER_BACKGROUND = (0.0, 4.5)  # Nats, so up to 20 dB.
 

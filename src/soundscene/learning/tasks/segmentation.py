@@ -22,7 +22,7 @@ MOST_WINDOWS = 40_000  # A window's row and its frames take 30 to 110 kB.
 
 
 def detection_window(dataset: Dataset, seconds: Sequence[float]) -> float:
-    """Whole seconds that hold three usual timed events, or else one of the shorter labelled clips."""
+    """Whole seconds that hold three usual timed events, or else one of the shorter clips."""
     if event := usual_event(dataset.annotations):
         return float(np.clip(math.ceil(3 * event - 0.05), _USUAL_WINDOW, _LONGEST_WINDOW))
     lengths = [

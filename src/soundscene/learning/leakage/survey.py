@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from soundscene.audio.clips import Clip, Excerpt, rest_of
-from soundscene.audio.reader import open_audio
 from soundscene.base.arrays import Integers
 from soundscene.base.errors import InputError
 from soundscene.base.parallel import Workers
@@ -15,7 +14,7 @@ from soundscene.data.annotations import Annotation
 from soundscene.data.dataset import Dataset
 from soundscene.features.bandwidth import Bandwidth, bandwidth_of
 from soundscene.features.gaps import unpadded
-from soundscene.model.describe.analysis import AudioAnalysis
+from soundscene.model.describe.analysis import AudioAnalysis, header_of
 from soundscene.model.store import cached_results
 
 _IN_ALL, _PER_CLASS, _SECONDS = 240, 16, 5.0
@@ -69,10 +68,10 @@ def _survey(window: float, clip: Clip) -> Survey | None:
     """A silent or broken clip is reported later."""
     found, origin = None, clip.start if isinstance(clip, Excerpt) else 0.0
     with suppress(InputError):
-        with open_audio(clip) as source:
-            rate = source.rate  # Not the header's: Opus is always decoded at 48 kHz.
+        rate = header_of(clip).rate
         for start, end, signal, samples in AudioAnalysis(_SECONDS, rate, rate / 2).sounds(clip):
             if signal is not None and samples is not None:
+                rate = round(len(samples) / (end - start))  # Opus is decoded at another rate.
                 sound = unpadded(samples, rate)
                 first, last = (start - origin + at / rate for at in (sound.start, sound.stop))
                 # Not of the signal, whose padding and repeats have clicks that fill any band.

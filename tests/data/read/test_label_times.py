@@ -143,10 +143,19 @@ def test_a_raven_selection_is_heard_on_the_channel_that_was_chosen(read, rows, c
     assert [clip.channel for clip in read("a.txt", RAVEN, *rows).clips] == channels
 
 
-def test_a_detector_learns_each_channel_with_its_own_events(read):
+def test_a_detector_takes_no_call_on_another_channel_for_background(read):
     dataset = read("a.txt", RAVEN, "1,S,1,2,4,frog", "2,S,2,7,9,wren").for_detection()
-    assert [clip.channel for clip in dataset.clips] == [1, 2]
-    assert dataset.labels == [((2, 4, "frog"),), ((7, 9, "wren"),)]
+    stretches = [(clip.channel, clip.start, clip.end) for clip in dataset.clips]
+    assert stretches == [(1, 0, 7), (2, 0, 2), (2, 4, None)]
+    assert dataset.labels == [((2, 4, "frog"),), (), ((7, 9, "wren"),)]
+    again = dataset.for_detection("background")
+    assert (again.clips, again.labels) == (dataset.clips, dataset.labels)
+
+
+def test_channels_that_are_labelled_at_the_same_time_stay_whole(read):
+    dataset = read("a.txt", RAVEN, "1,S,1,2,4,frog", "2,S,2,3,5,wren").for_detection()
+    assert [(clip.channel, clip.end) for clip in dataset.clips] == [(1, None), (2, None)]
+    assert dataset.labels == [((2, 4, "frog"),), ((3, 5, "wren"),)]
 
 
 def test_birdnets_nocall_row_stands_for_a_recording_in_which_nothing_was_heard(read):

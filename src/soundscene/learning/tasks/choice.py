@@ -53,13 +53,16 @@ def task_of(model: Model, unlabelled: Unlabelled | None = None) -> Task:
 def _unlabelled_share(dataset: Dataset) -> float:
     """How much of the recordings that have regions a detector would take as background."""
     taken, total, labelled = replace(dataset, folds=[]).for_detection(), 0.0, 0.0
+    counted = set()  # A channel may be in several stretches.
     for clip, own in zip(taken.clips, taken.annotations, strict=True):
         if own.is_timed and own.events and (path := path_of(clip)):
             with held_notes():  # A damaged file is reported when it is decoded.
                 seconds = file_info(path).seconds or max(event.end for event in own.events)
             if seconds == math.inf:
                 continue
-            total, reached = total + seconds, 0.0
+            recording = path, getattr(clip, "channel", None)
+            total, reached = total + seconds * (recording not in counted), 0.0
+            counted.add(recording)
             for start, end, _ in own.events:
                 labelled += max(0, min(end, seconds) - max(start, reached))
                 reached = max(reached, end)

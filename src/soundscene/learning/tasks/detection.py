@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 from msgspec import structs
 
+from soundscene.audio.clips import path_of
 from soundscene.base.errors import some
 from soundscene.base.parallel import Workers
 from soundscene.base.wording import counted
@@ -55,13 +56,15 @@ class Detection(Task):
         if self.reason:
             yield f"As {self.reason}, this is a detector: it gives every class that is present."
         taken = dataset.for_detection(self.unlabelled)
-        empty = sum(not one.events for one in taken.annotations)
-        timed = sum(one.is_timed for one in taken.annotations if one.events)
+        pairs = list(zip(taken.clips, taken.annotations, strict=True))
+        marked = {path_of(clip) or id(clip) for clip, one in pairs if one.is_timed and one.events}
+        empty = sum(not one.events and path_of(clip) not in marked for clip, one in pairs)
+        timed = len(marked)
         sources = [f"the unlabelled rest of {counted(timed, 'recording')}"] if timed else []
         if empty:
             sources.append(f"{counted(empty, 'clip')} with no class")
         yield f"Background: {', and '.join(sources) or 'none'}."
-        if self.unlabelled is None and any(map(is_region, taken.clips)):
+        if self.unlabelled is None and any(is_region(c) and not one.is_timed for c, one in pairs):
             which = "the other" if timed else "the"
             cause = "say it is unheard" if dataset.is_rest_unheard else "say what is background"
             yield (

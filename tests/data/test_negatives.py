@@ -57,6 +57,12 @@ def test_a_one_hot_table_is_read_as_sets(tree):
     assert (len(dataset.folds), dataset.columns["gain"]) == (2, ["3", "4", "5"])
 
 
+def test_a_class_that_a_row_says_is_absent_is_not_learned(tree):
+    rows = "file,species,Present\na.wav,frog,1\na.wav,wren,0\nb.wav,frog,no\nb.wav,wren,no\n"
+    dataset = read_dataset(tree("a.wav", "b.wav", texts={"t.csv": rows}) / "t.csv")
+    assert dataset.labels == ["frog", set()]
+
+
 def test_a_flag_beside_the_labels_is_no_class(tree):
     rows = "file,species,checked\na.wav,frog,1\nb.wav,wren,0\n"
     assert read_dataset(tree("a.wav", "b.wav", texts={"t.csv": rows}) / "t.csv").labels == [

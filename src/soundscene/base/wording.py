@@ -40,5 +40,5 @@ def counted(count: int, noun: str) -> str:
 
 def clock(seconds: float) -> str:
     """Hours, minutes and seconds."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes // 60}:{minutes % 60:02d}:{tenths / 10:04.1f}"
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    return f"{minutes // 60}:{minutes % 60:02d}:{hundredths / 100:05.2f}"

@@ -8,7 +8,7 @@ from typer import Argument, Option, confirm
 from soundscene.base.errors import UsageError
 from soundscene.cli import options, text
 from soundscene.cli.context import running, say
-from soundscene.data.read.catalogue import PUBLIC_SETS
+from soundscene.data.read.download_addresses import PUBLIC_SETS
 
 
 def systems(

@@ -127,7 +127,7 @@ def evaluate_models(
     first, *others = models.values()
     if not others:
         return [evaluate_model(first, dataset, workers, unlabelled)]
-    if any(model.is_detector != first.is_detector for model in others):
+    if any(task_of(model) != task_of(first) for model in others):
         raise UsageError(f"{' and '.join(models)}: a classifier and a detector cannot be paired")
     classes = [set(map(str, model.classes)) for model in models.values()]
     if not (shared := set.intersection(*classes)):

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from soundscene import InputError, read_dataset
-from soundscene.data.read.catalogue import PUBLIC_SETS, Archive, PublicSet
 from soundscene.data.read.download import download
+from soundscene.data.read.download_addresses import PUBLIC_SETS, Archive, PublicSet
 
 
 @pytest.fixture

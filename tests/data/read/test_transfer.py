@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from soundscene import InputError, Note
-from soundscene.data.read.catalogue import Archive
 from soundscene.data.read.download import fetch
+from soundscene.data.read.download_addresses import Archive
 
 STEP = 2**16
 OLD, NEW = (random.Random(seed).randbytes(10 * STEP) for seed in range(2))

@@ -106,11 +106,17 @@ class Table:
             )
         label, span = self.cell(row, "label"), self.span(row)
         is_noise = self._is_kaleidoscope and label.casefold() == vocabulary.KALEIDOSCOPE_NOISE
-        if is_noise or (self._lists_events and not span and not value_of(label)):
+        is_absent = any(row.cell(at).casefold() in vocabulary.ABSENT for at in self._presence)
+        if is_noise or is_absent or (self._lists_events and not span and not value_of(label)):
             label = NO_LABELS
         group, fold = value_of(self.cell(row, "group")), value_of(self.cell(row, "fold"))
         others = {name: row.cell(column) for name, column in self._others.items()}
         return Entry(row.number, self.file(row), label, span, group, fold, others)
+
+    @cached_property
+    def _presence(self) -> list[int]:
+        named = (at for at, name in enumerate(self._names) if name in vocabulary.PRESENCE)
+        return [at for at in named if at not in self.columns.values()]
 
     @cached_property
     def _span_roles(self) -> tuple[str, ...]:

@@ -69,6 +69,9 @@ HEADINGS = {
     "end": _times("end", "stop", "offset", "to", *_of_a_part("end"), "eventoffset", "tmax"),
     "duration": _times("duration", "length"),
 }
+# Surveys list each class that was listened for, with one of these to say whether it was there.
+PRESENCE = ("present", "presence", "detected")
+ABSENT = frozenset({"0", "0.0", "false", "no", "n", "absent"})
 # An offset is a start where it comes with a duration and no other start, as in Kaleidoscope.
 OFFSETS = _times("offset")
 # Sonic Visualiser's start. In a table of files it is more likely the time of day.

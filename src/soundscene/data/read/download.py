@@ -22,7 +22,7 @@ from urllib3.exceptions import InvalidHeader
 
 from soundscene.base.errors import InputError, note
 from soundscene.base.files import PathLike, write_text
-from soundscene.data.read.catalogue import Archive, PublicSet
+from soundscene.data.read.download_addresses import Archive, PublicSet
 
 _CHUNK_BYTES = 2**16
 _TIMEOUT_SECONDS = 60

@@ -17,7 +17,11 @@ from soundscene.data.joining import joined
 from soundscene.data.read.audio_files import contents, is_audio
 from soundscene.data.read.folders import read_folder
 from soundscene.data.read.label_tables import from_label_file
-from soundscene.data.read.public import URBANSOUND_TABLE, read_public_set, with_tut_recordings
+from soundscene.data.read.public_layouts import (
+    URBANSOUND_TABLE,
+    read_public_set,
+    with_tut_recordings,
+)
 
 
 def read_dataset(

@@ -73,6 +73,14 @@ def test_calls_that_were_left_unlabelled_are_not_learned_as_background():
     assert soundscene.evaluate(*zip(song(23), strict=True), model).event_f1 > 0.75
 
 
+def test_a_class_that_only_clips_hold_is_learned_beside_timed_ones():
+    songs = [song(seed, ["low"]) for seed in range(3)]
+    clips = [(song(seed, ["high"], seconds=2)[0], {"high"}) for seed in range(3, 9)]
+    model = trained(songs + clips)
+    found = [model.classify(song(24, [name])[0]).labels for name in PITCHES]
+    assert found == [("low",), ("high",)]
+
+
 def test_a_model_of_long_clips_parts_sounds_that_its_window_spans():
     def hum(rng, seconds):
         return 0.03 * np.sin(2 * np.pi * rng.uniform(650, 750) * np.arange(seconds * RATE) / RATE)

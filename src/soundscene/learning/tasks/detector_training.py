@@ -97,7 +97,7 @@ class DetectorTraining:
             levels = thresholds.best_f1(np.r_[trials.logits, fusion.apply(mixed)], truth, weights)
         if rate:
             levels, release = thresholds.for_false_alarms(trials, rate, levels, release)
-        doubts = [*self._background_doubts(), *self._threshold_doubts(rate, trials.hours)]
+        doubts = [*self._label_doubts(), *self._threshold_doubts(rate, trials.hours)]
         return Calibration(fusion, decision_at(levels, release), doubts, timing)
 
     def uncalibrated(self, system: System) -> Calibration:
@@ -109,7 +109,7 @@ class DetectorTraining:
             f"probabilities are uncalibrated: {_ENOUGH_RECORDINGS}"
         )
         fusion = Fusion(alpha, -_USUAL_SLOPE * _USUAL_THRESHOLD * ones)
-        doubts = [*self._background_doubts(), doubt]
+        doubts = [*self._label_doubts(), doubt]
         return Calibration(fusion, decision_at(0 * ones), doubts, self._timing)
 
     def _fit_frames(self, seed: int) -> None:
@@ -219,7 +219,7 @@ class DetectorTraining:
                 "background, or take the rest of labelled recordings with --unlabelled background"
             )
 
-    def _background_doubts(self) -> Iterator[str]:
+    def _label_doubts(self) -> Iterator[str]:
         yield from self._doubts
         if self.chosen.targets.any(axis=1).all() and not isinstance(self._timing, CallTiming):
             yield (
@@ -245,7 +245,7 @@ class DetectorTraining:
             yield (
                 f"there is too little background to promise {rate:g} false alarms per hour: that "
                 f"takes {round(60 * thresholds.FEWEST_ALARMS / rate, 1):,g} minutes, and "
-                f"{60 * hours:.1f} could be held out. Each class has at most one false alarm in "
+                f"{60 * hours:.1f} could be held out. Each class has hardly any false alarm in "
                 "that time, but the real rate may be higher"
             )
 

@@ -59,15 +59,12 @@ def fit_frames(
 ) -> dict[int, FrameChain]:
     """The chain of all the clips, keyed by `ALWAYS_TRAINED`, and one without each inner fold.
 
-    Timed labels give each frame's targets. Without any, `chosen` windows are pasted into others.
+    Timed labels give each frame's targets. The other `chosen` windows are pasted into others.
     """
     rng = np.random.default_rng(seed)
     event = usual_event([corpus.dataset.annotations[index] for index in folds])
-    if event:
-        windows = list(_timed(corpus, folds, classes))
-        windows += list(_overlapped(windows, rng))
-    else:
-        windows = list(_pasted(corpus, chosen, rng))
+    windows = list(_timed(corpus, folds, classes)) if event else []
+    windows += [*_overlapped(windows, rng), *_pasted(corpus, chosen, rng)]
     rate, filters = corpus.frame_rate, _filters(_FILTERS if event else _CLIP_FILTERS)
     spans = _spans(max(2, round((event or _CLIP_EVENT) * rate)), round(_LEAST_CONTEXT * rate))
     picks = [
@@ -148,10 +145,12 @@ def _overlapped(windows: Sequence[_Labelled], rng: np.random.Generator) -> Itera
 
 
 def _pasted(corpus: Corpus, chosen: Chosen, rng: np.random.Generator) -> Iterator[_Labelled]:
-    """Part of a labelled window over another of its fold, which is background if there is any."""
+    """Part of an untimed window over another of its fold, which is background if there is any."""
     windows = corpus.rows_at(corpus.describer.recipes[-1], chosen.clips, chosen.numbers)
     is_quiet = ~chosen.targets.any(axis=1)
-    sounds = np.flatnonzero(~is_quiet)
+    is_timed = np.array([corpus.dataset.annotations[clip].is_timed for clip in chosen.clips])
+    if not len(sounds := np.flatnonzero(~is_quiet & ~is_timed)):
+        return
     count = min(_MOST_PASTES, max(len(sounds), _PASTED_FRAMES // len(windows[0])))
     for over in np.resize(rng.permutation(sounds), max(count, 2 * chosen.targets.shape[1])):
         beside = chosen.folds == chosen.folds[over]

@@ -35,6 +35,7 @@ def best_for_events(trials: Trials, grid: Floats, release: float) -> tuple[float
     f1 = 2 * hits.sum(axis=2) / (found + true).sum(axis=2).clip(1)
     gains = (hits - f1.max(axis=1)[:, None, None] / 2 * found) / true.sum(axis=2)[..., None].clip(1)
     gains = gaussian_filter1d(gains.sum(axis=0), 1, axis=0)
+    gains *= true.any(axis=(0, 1))  # A class that is never timed follows the others.
     gains += _BORROWED_CLASSES * gains.mean(axis=1, keepdims=True)
     # Where many thresholds do well, one near the edge would not hold on new sound.
     pull = _PULL * grid**2

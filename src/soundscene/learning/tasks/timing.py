@@ -34,9 +34,8 @@ _MOST_CALIBRATED = 40_000  # Frames.
 # Labels are taken to be incomplete if, where a class is labelled at all, surely under this share
 # of the clearest events are. Those are the events that hold a quarter of the labels.
 _COMPLETE, _CLEAREST = 0.7, 0.25
-_NEARLY = (
-    0.9  # Of the best merit. A call that is left in the background costs more than a false one.
-)
+# Of the best merit. A call that is left in the background costs more than a false one.
+_NEARLY = 0.9
 
 
 class _Tried(NamedTuple):
@@ -113,7 +112,8 @@ def unlabelled_calls(
         return
     if wilson_interval(hits[clear[-1]] / nearby[clear[-1]], nearby[clear[-1]]).high >= _COMPLETE:
         return
-    level = _LEVELS[np.argmax((merit := hits**2 / found.clip(1)) >= _NEARLY * merit.max())]
+    merits = hits**2 / found.clip(1)
+    level = _LEVELS[np.argmax(merits >= _NEARLY * merits.max())]
     for clip in clips:
         missing = clip.false_alarms(clip.events(level * ones, RELEASE / 2))
         rows = zip(missing.starts.tolist(), missing.ends.tolist(), missing.classes, strict=True)

@@ -93,7 +93,7 @@ def test_long_files_are_cut_into_windows_and_grouped_by_file(tmp_path):
     assert [clip.windows for clip in described.clips] == [20] * 6
     assert len(set(described.groups)) == 6
     excerpts = [Excerpt(path, start, start + 2) for start in (0, 10, 20) for path in paths]
-    assert "18 clips in 6 groups" in soundscene.evaluate(excerpts, labels * 3, detect=False).split
+    assert "18 clips in 6 groups" in soundscene.evaluate(excerpts, labels * 3).split
 
 
 def test_what_cannot_be_measured_is_said_and_not_scored():

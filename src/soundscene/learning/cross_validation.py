@@ -58,8 +58,8 @@ def evaluate(
     folder that keeps the files' descriptors for next time.
 
     The result is an `Evaluation`. With `detect`, `false_alarms` or `unlabelled`, or with labels
-    that only a `SceneDetector` takes, it is that detector's `DetectionEvaluation`. So it is for
-    regions that leave a fifth of their recordings unlabelled, unless `detect` is False.
+    that only a `SceneDetector` takes, it is that detector's `DetectionEvaluation`. So it is for a
+    `Dataset` whose regions leave a fifth of their recordings unlabelled, unless `detect` is False.
     """
     dataset, workers = (
         dataset_of(clips, labels, groups, folds, columns),
@@ -69,7 +69,9 @@ def evaluate(
         if settings or false_alarms is not None:
             raise UsageError("a trained model takes no settings and no false_alarms")
         return evaluate_model(system, dataset, workers, unlabelled)
-    task = choose_task(dataset, settings, detect, false_alarms, unlabelled)
+    # Bare excerpts do not say whether anyone listened to the rest of their recordings.
+    known = clips if isinstance(clips, Dataset) else replace(dataset, unlabelled="ignore")
+    task = choose_task(known, settings, detect, false_alarms, unlabelled)
     systems = task.systems([system], settings)
     [result] = cross_validate(
         task.describe(dataset, systems, workers, seed), systems, workers, seed

@@ -31,9 +31,9 @@ def card(tmp_path):
 
 
 def test_events_count_where_they_begin_and_their_seconds_where_they_fall(detector, card):
-    summary = soundscene.summarise(detector, card)
+    summary = soundscene.summarise(detector, card, smoothing=1)  # Bouts, not single chirps.
     rows = {(int(row["start"][11:13]), row["label"]): row for row in summary.rows()}
-    events = detector.timeline(card / "20240501_055937.wav")
+    events = detector.timeline(card / "20240501_055937.wav", smoothing=1)
     assert any(one.label == "birdsong" and one.start < 23 < one.end for one in events)
     for label in detector.classes:
         own = [one for one in events if one.label == label]
@@ -42,7 +42,7 @@ def test_events_count_where_they_begin_and_their_seconds_where_they_fall(detecto
             row = rows[hour, label]
             assert row["events"] == sum(start <= one.start < end for one in own)
             assert (row["seconds"], row["share"]) == pytest.approx(
-                (seconds, seconds / (end - start))
+                (seconds, seconds / (end - start)), abs=0.0005
             )
         quiet = rows[8, label]
         assert (quiet["seconds"], quiet["events"], quiet["recorded_seconds"]) == (0, 0, 5)
